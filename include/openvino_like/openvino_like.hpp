@@ -1,0 +1,16 @@
+#pragma once
+
+#include "openvino_like/allocator.hpp"
+#include "openvino_like/core.hpp"
+#include "openvino_like/device.hpp"
+#include "openvino_like/element_type.hpp"
+#include "openvino_like/exception.hpp"
+#include "openvino_like/factories.hpp"
+#include "openvino_like/float16.hpp"
+#include "openvino_like/io.hpp"
+#include "openvino_like/log.hpp"
+#include "openvino_like/operations.hpp"
+#include "openvino_like/scalar.hpp"
+#include "openvino_like/shape.hpp"
+#include "openvino_like/stream.hpp"
+#include "openvino_like/tensor.hpp"

@@ -1,0 +1,180 @@
+/* The C interface between the openvino_like runtime and its plugins.
+ *
+ * A plugin is a shared library named libopenvino_like_<name>_plugin.so that exports
+ * ovl_get_plugin(). It never links or calls the runtime, and is never unloaded. Any entry may be
+ * called from several threads at once, and none may throw, abort or print.
+ *
+ * Versions: the runtime refuses another major version. A minor version only appends, to enums and
+ * to the structs that start with their size; read a field only if `size` covers it.
+ */
+#ifndef OPENVINO_LIKE_PLUGIN_H
+#define OPENVINO_LIKE_PLUGIN_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this header is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define OVL_ABI_MAJOR 1
+#define OVL_ABI_MINOR 0
+#define OVL_MAX_RANK 64
+
+typedef int32_t ovl_status;
+enum {
+  OVL_OK = 0,
+  OVL_UNSUPPORTED = 1, /* Nothing was done; the runtime may do the work another way. */
+  OVL_OUT_OF_MEMORY = 2,
+  OVL_FAILED = 3,
+  OVL_NOT_READY = 4 /* Only from wait_event with OVL_WAIT_POLL. */
+};
+
+/* The caller's buffer for the reason behind a status. Write it as snprintf would. */
+typedef struct ovl_message {
+  char* text;
+  size_t capacity;
+} ovl_message;
+
+/* Element types. OVL_I4 and OVL_U4 take a byte per value, in its low nibble. */
+enum {
+  OVL_BOOLEAN = 0,
+  OVL_I8 = 1,
+  OVL_I16 = 2,
+  OVL_I32 = 3,
+  OVL_I64 = 4,
+  OVL_U8 = 5,
+  OVL_U16 = 6,
+  OVL_U32 = 7,
+  OVL_U64 = 8,
+  OVL_F16 = 9,
+  OVL_BF16 = 10,
+  OVL_F32 = 11,
+  OVL_F64 = 12,
+  OVL_I4 = 13,
+  OVL_U4 = 14,
+  OVL_C64 = 15,
+  OVL_C128 = 16
+};
+
+/* Where memory lives. */
+enum { OVL_MEMORY_HOST = 0, OVL_MEMORY_PINNED = 1, OVL_MEMORY_DEVICE = 2 };
+
+/* Element (i0, i1, ...) lies offset + i0 * strides[0] + i1 * strides[1] + ... elements from base.
+ * Memory from a user's allocator may be misaligned. */
+typedef struct ovl_operand {
+  void* base;
+  int64_t offset;
+  const int64_t* strides;
+  uint32_t type;
+  uint32_t memory;
+} ovl_operand;
+
+/* The first member of every descriptor. Answer an unknown kind with OVL_UNSUPPORTED. */
+typedef struct ovl_op {
+  uint32_t size;
+  uint32_t kind;
+} ovl_op;
+
+enum { OVL_OP_COPY = 0 /* ovl_copy_op */ };
+
+enum {
+  OVL_TRANSFORM_NONE = 0,     /* a and b are unset. */
+  OVL_TRANSFORM_NORMALIZE = 1 /* (x - a) / b, computed in the type of a and b: f32 or f64. */
+};
+
+/* dst = convert(transform(src)), element by element. The runtime guarantees that:
+ * - rank and every extent are at least 1, and no two axes can be merged;
+ * - dst's strides are positive and in falling order, and dst does not overlap itself;
+ * - dst overlaps no input, except that src may be the very same elements;
+ * - complex types appear only in same-type copies. */
+typedef struct ovl_copy_op {
+  ovl_op op;
+  uint32_t transform;
+  uint16_t rank;
+  uint16_t source_axis; /* The axis of src's smallest non-zero stride; the last if there is none. */
+  const int64_t* extents;
+  ovl_operand dst;
+  ovl_operand src;
+  ovl_operand a;
+  ovl_operand b;
+} ovl_copy_op;
+
+typedef void (*ovl_task)(void* task_state, size_t index);
+
+/* Where a batch runs. */
+typedef struct ovl_context {
+  uint32_t size;
+  uint32_t max_threads; /* Host threads that the batch may occupy; 0 leaves it to the plugin. */
+  void* stream;         /* From create_stream. NULL on the CPU. */
+  /* The engine's own threads, or NULL. Runs task for each index below count, and waits. */
+  ovl_status (*parallel_for)(void* state, size_t count, ovl_task task, void* task_state);
+  void* parallel_for_state;
+} ovl_context;
+
+/* The runtime zeroes this and sets size; open_device fills in the rest. */
+typedef struct ovl_device_info {
+  uint32_t size;
+  char description[128];
+  char instruction_set[32];
+} ovl_device_info;
+
+typedef struct ovl_memory_report {
+  uint64_t live_bytes;
+  uint64_t reserved_bytes;
+} ovl_memory_report;
+
+enum { OVL_WAIT_STREAM = 0, OVL_WAIT_HOST = 1, OVL_WAIT_POLL = 2 };
+
+typedef struct ovl_plugin {
+  uint32_t size;
+  uint16_t abi_major;
+  uint16_t abi_minor;
+  const char* name; /* Letters, digits and underscores. The plugin named CPU serves host memory. */
+
+  /* Required. */
+
+  /* A count of zero is a success; put its reason in the message. */
+  ovl_status (*count_devices)(uint32_t* count, ovl_message* message);
+  /* Called once for each device, which then lives as long as the process. */
+  ovl_status (*open_device)(uint32_t index, void** device, ovl_device_info* info,
+                            ovl_message* message);
+  /* Runs the descriptors in order, or none of them if one is unsupported. They are valid only
+   * during the call. */
+  ovl_status (*submit)(void* device, const ovl_context* context, const ovl_op* const* ops,
+                       size_t count, ovl_message* message);
+
+  /* Memory. NULL in a plugin that has none of its own. */
+
+  ovl_status (*allocate)(void* device, uint32_t memory, size_t bytes, size_t alignment,
+                         void* stream, void** base, ovl_message* message);
+  /* Takes effect after the work already in the stream. */
+  void (*deallocate)(void* device, uint32_t memory, void* base, size_t bytes, void* stream);
+  /* Gives back idle memory until at most keep_bytes stay reserved, and reports what is left. */
+  ovl_status (*trim)(void* device, size_t keep_bytes, ovl_memory_report* report,
+                     ovl_message* message);
+
+  /* Asynchronous work. NULL in a plugin whose submit returns with the work done. */
+
+  /* Borrows *native if native is not NULL; otherwise makes a new queue. */
+  ovl_status (*create_stream)(void* device, void* const* native, void** stream,
+                              ovl_message* message);
+  void (*destroy_stream)(void* device, void* stream);
+  /* Makes an event that completes after the work now in the stream. */
+  ovl_status (*record_event)(void* device, void* stream, void** event, ovl_message* message);
+  /* Holds back the stream's later work, blocks the host, or only asks, according to mode. */
+  ovl_status (*wait_event)(void* device, void* event, uint32_t mode, void* stream,
+                           ovl_message* message);
+  void (*destroy_event)(void* device, void* event);
+} ovl_plugin;
+
+/* The one symbol that a plugin exports. The table must live as long as the process. */
+__attribute__((visibility("default"))) const ovl_plugin* ovl_get_plugin(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming) */
+
+#endif

@@ -1,0 +1,7 @@
+add_library(openvino_like_core OBJECT
+  copy_plan.cpp
+  element_type.cpp
+  exception.cpp
+  layout.cpp
+  shape.cpp)
+ovl_use_sources(openvino_like_core)

@@ -1,0 +1,195 @@
+#pragma once
+
+// The rules for converting one value, shared by every back end. They select instead of branching,
+// so that loops over them vectorise. C++17, because device compilers include this too.
+
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#define OVL_RULE inline __attribute__((always_inline))
+
+namespace ovl::numeric {
+
+// Element types that C++ lacks. Bool is one of them: any non-zero byte is true.
+struct Bool {
+  std::uint8_t bits;
+};
+struct I4 {
+  std::uint8_t bits;
+};
+struct U4 {
+  std::uint8_t bits;
+};
+struct F16 {
+  std::uint16_t bits;
+};
+struct BF16 {
+  std::uint16_t bits;
+};
+
+/// An f32 rounded to odd. Rounding it again to a narrower float equals one rounding of the
+/// original.
+struct OddF32 {
+  float value;
+};
+
+template <class To, class From>
+OVL_RULE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  std::memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+/// Reads at any alignment.
+template <class T>
+OVL_RULE T load(const void* address) {
+  if constexpr (std::is_class_v<T>) {
+    // Through the member, since compilers vectorise copies of numbers but not of structs.
+    T value;
+    auto& [member] = value;
+    member = load<std::remove_reference_t<decltype(member)>>(address);
+    return value;
+  } else {
+    T value;
+    std::memcpy(&value, address, sizeof value);
+    return value;
+  }
+}
+
+/// Writes at any alignment.
+template <class T>
+OVL_RULE void store(void* address, T value) {
+  if constexpr (std::is_class_v<T>) {
+    const auto [member] = value;
+    store(address, member);
+  } else {
+    std::memcpy(address, &value, sizeof value);
+  }
+}
+
+constexpr std::uint32_t kF32Magnitude = 0x7FFFFFFF;
+constexpr std::uint32_t kF32Infinity = 0x7F800000;
+
+/// The exact value of an element, as a built-in type.
+template <class T>
+OVL_RULE T decode(T value) {
+  return value;
+}
+OVL_RULE std::uint8_t decode(Bool value) { return value.bits != 0 ? 1 : 0; }
+OVL_RULE std::int8_t decode(I4 value) {
+  return static_cast<std::int8_t>(((value.bits & 15) ^ 8) - 8);
+}
+OVL_RULE std::uint8_t decode(U4 value) { return value.bits & 15; }
+OVL_RULE float decode(OddF32 value) { return value.value; }
+OVL_RULE float decode(BF16 value) { return bit_cast<float>(std::uint32_t{value.bits} << 16); }
+OVL_RULE float decode(F16 value) {
+  const std::uint32_t sign = std::uint32_t{value.bits & 0x8000U} << 16;
+  const std::uint32_t magnitude = value.bits & 0x7FFFU;
+  const std::uint32_t normal = (magnitude << 13) + ((127 - 15) << 23);
+  const auto subnormal =
+      bit_cast<std::uint32_t>(static_cast<float>(static_cast<std::int32_t>(magnitude)) * 0x1p-24F);
+  // A NaN turns quiet, as it does in the hardware instructions.
+  const std::uint32_t special =
+      (magnitude << 13) | (magnitude > 0x7C00 ? 0x7FC00000 : kF32Infinity);
+  const std::uint32_t finite = magnitude < 0x0400 ? subnormal : normal;
+  return bit_cast<float>(sign | (magnitude >= 0x7C00 ? special : finite));
+}
+
+OVL_RULE F16 round_to_f16(float value) {
+  const auto bits = bit_cast<std::uint32_t>(value);
+  const std::uint32_t magnitude = bits & kF32Magnitude;
+  const std::uint32_t normal = (magnitude - ((127 - 15) << 23) + 0xFFF + ((bits >> 13) & 1)) >> 13;
+  // The spacing of floats above 0.5 is that of f16's subnormals, so this sum does the rounding.
+  const std::uint32_t subnormal =
+      bit_cast<std::uint32_t>(bit_cast<float>(magnitude) + 0.5F) - bit_cast<std::uint32_t>(0.5F);
+  const std::uint32_t nan = 0x7E00 | ((bits >> 13) & 0x3FF);
+  const std::uint32_t bounded = normal < 0x7C00 ? normal : 0x7C00;
+  const std::uint32_t number = magnitude < ((127 - 14) << 23) ? subnormal : bounded;
+  return {static_cast<std::uint16_t>(((bits >> 16) & 0x8000) |
+                                     (magnitude > kF32Infinity ? nan : number))};
+}
+
+OVL_RULE BF16 round_to_bf16(float value) {
+  const auto bits = bit_cast<std::uint32_t>(value);
+  const std::uint32_t rounded = bits + 0x7FFF + ((bits >> 16) & 1);
+  const std::uint32_t quiet_nan = bits | 0x00400000;
+  return {static_cast<std::uint16_t>(
+      ((bits & kF32Magnitude) > kF32Infinity ? quiet_nan : rounded) >> 16)};
+}
+
+/// See OddF32.
+template <class T>
+OVL_RULE float round_to_odd(T value) {
+  if constexpr (std::is_same_v<T, float> || sizeof(T) < 4) {
+    return static_cast<float>(value);
+  } else if constexpr (std::is_same_v<T, double>) {
+    const auto nearest = static_cast<float>(value);
+    const double size = __builtin_fabs(value);
+    const double nearest_size = __builtin_fabs(static_cast<double>(nearest));
+    const std::uint32_t too_large = nearest_size > size ? 1 : 0;
+    const std::uint32_t too_small = nearest_size < size ? 1 : 0;
+    return bit_cast<float>((bit_cast<std::uint32_t>(nearest) - too_large) | too_large | too_small);
+  } else if constexpr (sizeof(T) == 4) {
+    return round_to_odd(static_cast<double>(value));
+  } else {
+    // Beyond 2^53, fold the 11 bits that a double may lack into the bit above them.
+    constexpr T kLow = 0x7FF;
+    const T folded = (value & ~kLow) | ((value & kLow) != 0 ? kLow + 1 : 0);
+    const bool exact = __builtin_fabs(static_cast<double>(value)) < 0x1p53;
+    return round_to_odd(static_cast<double>(exact ? value : folded));
+  }
+}
+
+/// Truncates toward zero, saturates, and maps NaN to 0.
+template <class Integer, Integer kLowest, Integer kHighest, class Float>
+OVL_RULE Integer saturate(Float value) {
+  constexpr auto kFloor = static_cast<Float>(kLowest);
+  // kHighest + 1: a power of two, so exact where kHighest itself is not.
+  constexpr Float kCeiling = static_cast<Float>((kHighest >> 1) + 1) * 2;
+  const Float number = value == value ? value : 0;
+  const Float floored = number > kFloor ? number : kFloor;
+  if constexpr (sizeof(Integer) < 4) {
+    constexpr auto kTop = static_cast<Float>(kHighest);
+    return static_cast<Integer>(static_cast<std::int32_t>(floored < kTop ? floored : kTop));
+  } else {
+    const auto inside = static_cast<Integer>(floored < kCeiling ? floored : 0);
+    return floored < kCeiling ? inside : kHighest;
+  }
+}
+
+/// Converts between any two real element types. Floats round once, to nearest even; floats
+/// saturate into integers; integers wrap into narrower ones.
+template <class To, class From>
+OVL_RULE To convert(From from) {
+  const auto value = decode(from);
+  constexpr bool kFromFloat = std::is_floating_point_v<decltype(value)>;
+  if constexpr (std::is_same_v<To, Bool>) {
+    return {static_cast<std::uint8_t>(value != 0)};
+  } else if constexpr (std::is_same_v<To, F16>) {
+    return round_to_f16(round_to_odd(value));
+  } else if constexpr (std::is_same_v<To, BF16>) {
+    return round_to_bf16(round_to_odd(value));
+  } else if constexpr (std::is_same_v<To, OddF32>) {
+    return {round_to_odd(value)};
+  } else if constexpr (std::is_same_v<To, I4> && kFromFloat) {
+    return {static_cast<std::uint8_t>(saturate<std::int8_t, -8, 7>(value))};
+  } else if constexpr (std::is_same_v<To, U4> && kFromFloat) {
+    return {saturate<std::uint8_t, 0, 15>(value)};
+  } else if constexpr (std::is_same_v<To, I4> || std::is_same_v<To, U4>) {
+    return {static_cast<std::uint8_t>(decode(To{static_cast<std::uint8_t>(value)}))};
+  } else if constexpr (std::is_integral_v<To> && kFromFloat) {
+    return saturate<To, std::numeric_limits<To>::min(), std::numeric_limits<To>::max()>(value);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+template <class Float>
+OVL_RULE Float normalize(Float value, Float mean, Float scale) {
+  return (value - mean) / scale;
+}
+
+}  // namespace ovl::numeric

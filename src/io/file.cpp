@@ -1,0 +1,142 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+namespace ovl::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse_with_errno(const char* action) {
+  refuse(ErrorCode::io, "cannot ", action, ": ", std::generic_category().message(errno), ".");
+}
+
+void require_regular(fs::file_type type) {
+  if (type != fs::file_type::regular) {
+    refuse(ErrorCode::io,
+           type == fs::file_type::directory ? "it is a folder." : "it is not a regular file.");
+  }
+}
+
+/// Also follows a link whose target does not exist yet.
+fs::path follow_links(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int links = 0; fs::is_symlink(path, error); ++links) {
+    if (links == kMostLinks) {
+      errno = ELOOP;
+      refuse_with_errno("follow the link");
+    }
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+}  // namespace
+
+bool Descriptor::reset(int number) {
+  const int old = std::exchange(number_, number);
+  return old < 0 || close(old) == 0;
+}
+
+// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+InputFile::InputFile(const fs::path& path)
+    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  struct stat status {};
+  if (descriptor_.get() < 0 || fstat(descriptor_.get(), &status) != 0) {
+    refuse_with_errno("open it");
+  }
+  require_regular(S_ISREG(status.st_mode)   ? fs::file_type::regular
+                  : S_ISDIR(status.st_mode) ? fs::file_type::directory
+                                            : fs::file_type::unknown);
+  size_ = static_cast<std::uint64_t>(status.st_size);
+}
+
+void InputFile::read(std::uint64_t offset, void* buffer, std::size_t bytes) const {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = pread(descriptor_.get(), static_cast<char*>(buffer) + done, bytes - done,
+                                static_cast<off_t>(offset + done));
+    if (count == 0) {
+      refuse(ErrorCode::bad_file, "the file was truncated while it was being read.");
+    }
+    if (count < 0 && errno != EINTR) {
+      refuse_with_errno("read it");
+    }
+    done += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+  }
+}
+
+std::string InputFile::read_some(std::uint64_t offset, std::size_t bytes) const {
+  std::string text(std::min<std::uint64_t>(bytes, size_ - std::min(offset, size_)), '\0');
+  read(offset, text.data(), text.size());
+  return text;
+}
+
+ReplacingFile::ReplacingFile(const fs::path& path, std::uint64_t expected_bytes)
+    : target_(follow_links(path)) {
+  std::error_code ignored;
+  replaced_ = fs::status(target_, ignored);
+  if (fs::exists(replaced_)) {
+    require_regular(replaced_.type());
+    // A rename needs no permission on the file that it replaces.
+    if (faccessat(AT_FDCWD, target_.c_str(), W_OK, AT_EACCESS) != 0) {
+      refuse_with_errno("replace it");
+    }
+  }
+  static std::atomic<unsigned> serial{0};
+  while (descriptor_.get() < 0) {
+    temporary_ = target_.parent_path() / detail::concat(".ovl-", getpid(), "-", serial++, ".tmp");
+    descriptor_.reset(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                           fs::exists(replaced_) ? 0600 : 0666));
+    if (descriptor_.get() < 0 && errno != EEXIST) {
+      refuse_with_errno("create a file in its folder");
+    }
+  }
+  // Only advice: a full disk shows again when the bytes are written.
+  fallocate(descriptor_.get(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(expected_bytes));
+}
+
+ReplacingFile::~ReplacingFile() {
+  if (!temporary_.empty()) {
+    unlink(temporary_.c_str());
+  }
+}
+
+void ReplacingFile::write(const void* data, std::size_t bytes) {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count =
+        ::write(descriptor_.get(), static_cast<const char*>(data) + done, bytes - done);
+    if (count < 0 && errno != EINTR) {
+      refuse_with_errno("write it");
+    }
+    done += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+  }
+}
+
+void ReplacingFile::commit() {
+  if (fs::exists(replaced_)) {
+    // Some file systems have no permissions to keep.
+    fchmod(descriptor_.get(), static_cast<mode_t>(replaced_.permissions() & fs::perms::all));
+    // After a power cut, the rename must not have outrun the data.
+    if (fdatasync(descriptor_.get()) != 0) {
+      refuse_with_errno("flush it");
+    }
+  }
+  if (!descriptor_.reset(-1)) {
+    refuse_with_errno("write it");
+  }
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) {
+    refuse_with_errno("put it in place");
+  }
+  temporary_.clear();
+}
+
+}  // namespace ovl::io

@@ -1,0 +1,70 @@
+#pragma once
+
+// Files as the formats need them. Errors give only the cause; the public call adds the path.
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "core/error.hpp"
+
+namespace ovl::io {
+
+template <class... Parts>
+[[noreturn]] void refuse(ErrorCode code, const Parts&... parts) {
+  throw Exception(code, detail::concat(parts...));
+}
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { reset(-1); }
+
+  int get() const { return number_; }
+  /// False if closing the old one failed.
+  bool reset(int number);
+
+ private:
+  int number_;
+};
+
+/// A regular file. Several threads may read it at once.
+class InputFile {
+ public:
+  explicit InputFile(const std::filesystem::path& path);
+
+  std::uint64_t size() const { return size_; }
+  /// Reads exactly `bytes`, or throws.
+  void read(std::uint64_t offset, void* buffer, std::size_t bytes) const;
+  /// Reads as many of `bytes` as the file has.
+  std::string read_some(std::uint64_t offset, std::size_t bytes) const;
+
+ private:
+  Descriptor descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+/// Writes beside `path` under another name, and takes its place only in `commit`. A link is
+/// followed, and a replaced file keeps its permissions.
+class ReplacingFile {
+ public:
+  /// `expected_bytes` lets the file system lay the file out in one piece.
+  ReplacingFile(const std::filesystem::path& path, std::uint64_t expected_bytes);
+  ReplacingFile(const ReplacingFile&) = delete;
+  ReplacingFile& operator=(const ReplacingFile&) = delete;
+  ~ReplacingFile();
+
+  void write(const void* data, std::size_t bytes);
+  void commit();
+
+ private:
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  std::filesystem::file_status replaced_;
+  Descriptor descriptor_;
+};
+
+}  // namespace ovl::io

@@ -1,0 +1,19 @@
+find_package(hwy REQUIRED)
+find_package(TBB REQUIRED)
+
+ovl_add_plugin(cpu
+  converter.cpp
+  cpu_device.cpp
+  instruction_set.cpp
+  kernels/convert.cpp
+  kernels/elements.cpp
+  kernels/interleave.cpp
+  kernels/rows.cpp
+  kernels/transpose.cpp
+  plugin.cpp
+  threads.cpp
+  tile_copier.cpp
+  tiling.cpp)
+target_link_libraries(openvino_like_cpu_plugin PRIVATE hwy::hwy TBB::tbb)
+# The loops over the conversion rules vectorise only at -O3, and only if comparisons cannot trap.
+target_compile_options(openvino_like_cpu_plugin PRIVATE -fno-trapping-math $<$<CONFIG:RelWithDebInfo>:-O3>)

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+
+#include "openvino_like/plugin.h"
+#include "plugins/cpu/converter.hpp"
+
+namespace ovl::cpu {
+
+class CpuDevice {
+ public:
+  explicit CpuDevice(InstructionSet isa);
+
+  static bool supports(const ovl_op& op) {
+    if (op.kind != OVL_OP_COPY) {
+      return false;
+    }
+    const auto& copy = reinterpret_cast<const ovl_copy_op&>(op);
+    return copy.transform <= OVL_TRANSFORM_NORMALIZE && copy.src.type < kTypeCount &&
+           copy.dst.type < kTypeCount;
+  }
+
+  void run(const ovl_copy_op& copy, const ovl_context& context) const {
+    if (!try_short_conversion(copy)) {
+      run_tiled(copy, context);
+    }
+  }
+
+ private:
+  static constexpr std::size_t kTypeCount = element::detail::kTraits.size();
+  // Few enough to stay on one thread at any width.
+  static constexpr std::int64_t kShortElements = 8192;
+
+  /// One short dense run takes less time to convert than to cut into tiles.
+  bool try_short_conversion(const ovl_copy_op& copy) const {
+    if (copy.rank != 1 || copy.transform != OVL_TRANSFORM_NONE || copy.src.type == copy.dst.type ||
+        copy.extents[0] > kShortElements || copy.src.strides[0] != 1 || copy.dst.strides[0] != 1) {
+      return false;
+    }
+    std::byte* to = numeric::first_byte(copy.dst);
+    const std::byte* from = numeric::first_byte(copy.src);
+    if (to == from) {
+      return false;
+    }
+    converters_[copy.src.type][copy.dst.type](to, from, copy.extents[0], nullptr, nullptr);
+    return true;
+  }
+
+  void run_tiled(const ovl_copy_op& copy, const ovl_context& context) const;
+
+  Kernels kernels_;
+  std::int64_t streaming_bytes_;
+  std::array<std::array<Converter, kTypeCount>, kTypeCount> converters_;
+};
+
+}  // namespace ovl::cpu

@@ -1,0 +1,193 @@
+// Movers for pixels and samples of a few channels: to planes, from planes, and within the pixel.
+
+// clang-format off
+#include "plugins/cpu/kernels/targets.hpp"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/cpu/kernels/interleave.cpp"
+#include <hwy/foreach_target.h>
+#include "plugins/cpu/kernels/lines-inl.hpp"
+// clang-format on
+
+#if HWY_TARGET & OVL_SIMD_TARGETS
+HWY_BEFORE_NAMESPACE();
+namespace ovl::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+constexpr std::int64_t kLanes = kVectorBytes / kWidth<T>;
+
+template <class T, std::size_t kChannels>
+using Channels = std::array<hn::Vec<hn::ScalableTag<T>>, kChannels>;
+
+/// Rows are the first `move.rows` channels of pixels with kChannels, and columns are the pixels.
+template <class T, std::size_t kChannels>
+HWY_INLINE void split_channels(const Move& move, std::byte* to, const std::byte* from) {
+  const hn::ScalableTag<T> d;
+  // The last pixel's unused channels may lie past the end of the buffer.
+  const std::int64_t whole = move.cols - (move.rows < std::int64_t{kChannels} ? 1 : 0);
+  if (whole < kLanes<T>) {
+    move_elements(move, to, from);
+    return;
+  }
+  for (std::int64_t next = 0; next < whole; next += kLanes<T>) {
+    const std::int64_t col = std::min(next, whole - kLanes<T>);
+    const T* pixels = as<T>(from + col * move.from.col);
+    Channels<T, kChannels> v;
+    if constexpr (kChannels == 2) {
+      hn::LoadInterleaved2(d, pixels, v[0], v[1]);
+    } else if constexpr (kChannels == 3) {
+      hn::LoadInterleaved3(d, pixels, v[0], v[1], v[2]);
+    } else {
+      hn::LoadInterleaved4(d, pixels, v[0], v[1], v[2], v[3]);
+    }
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < kChannels; ++k) {
+      if (const auto row = static_cast<std::int64_t>(k); row < move.rows) {
+        hn::StoreU(v[k], d, as<T>(to + row * move.to.row + col * kWidth<T>));
+      }
+    }
+  }
+  for (std::int64_t row = 0; whole < move.cols && row < move.rows; ++row) {
+    std::memcpy(to + row * move.to.row + whole * kWidth<T>,
+                from + row * kWidth<T> + whole * move.from.col, sizeof(T));
+  }
+}
+
+template <class T, std::size_t kChannels>
+void deinterleave(const Move& given, std::byte* to, const std::byte* from) {
+  const Move move = given;
+  split_channels<T, kChannels>(move, to, from);
+}
+
+/// Takes every kChannels-th element of each row.
+template <class T, std::size_t kChannels>
+void subsample(const Move& given, std::byte* to, const std::byte* from) {
+  const Move one_row{given.width, 1, given.cols, given.to, given.from};
+  for (std::int64_t row = 0, rows = given.rows; row < rows; ++row) {
+    split_channels<T, kChannels>(one_row, to + row * one_row.to.row, from + row * one_row.from.row);
+  }
+}
+
+/// Columns are kChannels planes, and rows are the pixels that they merge into.
+template <class T, std::size_t kChannels>
+void interleave(const Move& given, std::byte* to, const std::byte* from) {
+  const Move move = given;
+  const hn::ScalableTag<T> d;
+  if (move.rows < kLanes<T> || move.cols < std::int64_t{kChannels}) {
+    move_elements(move, to, from);
+    return;
+  }
+  for (std::int64_t next = 0; next < move.rows; next += kLanes<T>) {
+    const std::int64_t row = std::min(next, move.rows - kLanes<T>);
+    Channels<T, kChannels> v;
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < kChannels; ++k) {
+      v[k] = hn::LoadU(
+          d, as<T>(from + static_cast<std::int64_t>(k) * move.from.col + row * kWidth<T>));
+    }
+    T* pixels = as<T>(to + row * move.to.row);
+    if constexpr (kChannels == 2) {
+      hn::StoreInterleaved2(v[0], v[1], d, pixels);
+    } else if constexpr (kChannels == 3) {
+      hn::StoreInterleaved3(v[0], v[1], v[2], d, pixels);
+    } else {
+      hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, pixels);
+    }
+  }
+}
+
+constexpr std::int64_t kShuffleBytes = 16;
+
+/// How many rows one byte shuffle can move. They must fit its width on both sides.
+std::int64_t rows_per_shuffle(const Move& move) {
+  const std::int64_t footprint = (move.cols - 1) * std::abs(move.from.col) + move.width;
+  if (footprint > kShuffleBytes || move.from.row == 0) {
+    return 0;
+  }
+  return std::min(kShuffleBytes / move.to.row,
+                  (kShuffleBytes - footprint) / std::abs(move.from.row) + 1);
+}
+
+/// Gathers short rows into a dense destination, in any order: BGR to RGB, RGBA to RGB, mirroring.
+void shuffle_rows(const Move& given, std::byte* to, const std::byte* from) {
+  const Move move = given;
+  const hn::Full128<std::uint8_t> d;
+  const std::int64_t group = move.to.row == move.cols * move.width ? rows_per_shuffle(move) : 0;
+  // A vector reaches into the rows around its own, so those at both ends go one by one.
+  const std::int64_t margin = kShuffleBytes;
+  if (group == 0 || move.rows < 4 * margin) {
+    move_elements(move, to, from);
+    return;
+  }
+  const std::int64_t lowest = std::min<std::int64_t>(0, (group - 1) * move.from.row) +
+                              std::min<std::int64_t>(0, (move.cols - 1) * move.from.col);
+  std::array<std::uint8_t, kShuffleBytes> sources{};
+  std::uint8_t* source = sources.data();
+  for (std::int64_t row = 0; row < group; ++row) {
+    for (std::int64_t col = 0; col < move.cols; ++col) {
+      for (std::int64_t byte = 0; byte < move.width; ++byte) {
+        *source++ =
+            static_cast<std::uint8_t>(row * move.from.row + col * move.from.col + byte - lowest);
+      }
+    }
+  }
+  const auto table = hn::LoadU(d, sources.data());
+  std::int64_t row = margin;
+  for (; row + group + margin <= move.rows; row += group) {
+    const auto bytes = hn::LoadU(d, as<std::uint8_t>(from + row * move.from.row + lowest));
+    hn::StoreU(hn::TableLookupBytes(bytes, table), d, as<std::uint8_t>(to + row * move.to.row));
+  }
+  move_elements({move.width, margin, move.cols, move.to, move.from}, to, from);
+  move_elements({move.width, move.rows - row, move.cols, move.to, move.from},
+                to + row * move.to.row, from + row * move.from.row);
+}
+
+template <class T, std::size_t kChannels>
+Mover find_for_channels(const Move& move) {
+  constexpr auto kCount = static_cast<std::int64_t>(kChannels);
+  constexpr std::int64_t kPixelBytes = kCount * kWidth<T>;
+  if (move.cols == kCount && move.to.row == kPixelBytes && move.from.row == kWidth<T>) {
+    return interleave<T, kChannels>;
+  }
+  if (move.from.col != kPixelBytes || move.cols < kLanes<T>) {
+    return nullptr;
+  }
+  const bool planes = move.from.row == kWidth<T> && move.rows <= kCount;
+  return planes ? deinterleave<T, kChannels> : subsample<T, kChannels>;
+}
+
+template <class T>
+Mover find_for_type(const Move& move) {
+  Mover mover = find_for_channels<T, 2>(move);
+  mover = mover != nullptr ? mover : find_for_channels<T, 3>(move);
+  return mover != nullptr ? mover : find_for_channels<T, 4>(move);
+}
+
+Mover find(const Move& move) {
+  if (move.to.col != move.width) {
+    return nullptr;
+  }
+  const Mover mover = visit_width(move.width, [&]<class T>(T) { return find_for_type<T>(move); });
+  if (mover == nullptr && move.to.row == move.cols * move.width && move.to.row <= kShuffleBytes &&
+      rows_per_shuffle(move) > (move.from.col == move.width ? 1 : 0)) {
+    return shuffle_rows;
+  }
+  return mover;
+}
+
+InterleaveKernels kernels() { return {find}; }
+
+}  // namespace
+}  // namespace ovl::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+#if HWY_ONCE
+namespace ovl::cpu {
+
+InterleaveKernels interleave_kernels(InstructionSet isa) {
+  return OVL_CALL_FOR(isa, kernels, InterleaveKernels);
+}
+
+}  // namespace ovl::cpu
+#endif

@@ -1,0 +1,86 @@
+// What the movers share: cache lines, and elements by width. Included once for each Highway target.
+
+#if defined(OVL_CPU_LINES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef OVL_CPU_LINES_INL
+#undef OVL_CPU_LINES_INL
+#else
+#define OVL_CPU_LINES_INL
+#endif
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "plugins/cpu/kernels/kernels.hpp"
+
+#if HWY_TARGET & OVL_SIMD_TARGETS
+HWY_BEFORE_NAMESPACE();
+namespace ovl::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr std::int64_t kVectorBytes = HWY_MAX_BYTES;
+
+template <class T>
+inline constexpr std::int64_t kWidth = sizeof(T);
+
+template <class T>
+HWY_INLINE T* as(std::byte* address) {
+  return reinterpret_cast<T*>(address);
+}
+template <class T>
+HWY_INLINE const T* as(const std::byte* address) {
+  return reinterpret_cast<const T*>(address);
+}
+
+/// From 0 to 63.
+HWY_INLINE std::int64_t bytes_to_next_line(const std::byte* address) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kLineBytes);
+}
+
+/// Asks for a line `ahead` bytes on, into the second-level cache. The address need not be valid.
+HWY_INLINE void prefetch(const std::byte* address, std::int64_t ahead) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the buffer.
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::intptr_t>(address) + ahead), 0, 2);
+}
+
+/// A streaming store needs `to` on a line boundary.
+template <bool kStreaming>
+HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {
+  const hn::ScalableTag<std::uint8_t> d;
+  for (std::int64_t at = 0; at < kLineBytes; at += kVectorBytes) {
+    const auto bytes = hn::LoadU(d, as<std::uint8_t>(from + at));
+    if constexpr (kStreaming) {
+      hn::Stream(bytes, d, as<std::uint8_t>(to + at));
+    } else {
+      hn::StoreU(bytes, d, as<std::uint8_t>(to + at));
+    }
+  }
+}
+
+/// Copies part of a line, and touches nothing beyond it. Ordinary stores must stay off the lines
+/// that are streamed, or those are read from memory after all.
+HWY_INLINE void copy_part(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  if (bytes > 0) {
+    std::memcpy(to, from, static_cast<std::size_t>(bytes));
+  }
+}
+
+/// Returns `visitor(T{})` for the unsigned integer T of that width, or null if there is none.
+template <class Visitor>
+Mover visit_width(std::int64_t width, Visitor visitor) {
+  return width == 1   ? visitor(std::uint8_t{})
+         : width == 2 ? visitor(std::uint16_t{})
+         : width == 4 ? visitor(std::uint32_t{})
+         : width == 8 ? visitor(std::uint64_t{})
+                      : nullptr;
+}
+
+}  // namespace ovl::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+#endif

@@ -1,0 +1,156 @@
+// Movers that work along rows: copy, fill and reverse.
+
+// clang-format off
+#include "plugins/cpu/kernels/targets.hpp"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "plugins/cpu/kernels/rows.cpp"
+#include <hwy/foreach_target.h>
+#include "plugins/cpu/kernels/lines-inl.hpp"
+// clang-format on
+
+#if HWY_TARGET & OVL_SIMD_TARGETS
+HWY_BEFORE_NAMESPACE();
+namespace ovl::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr std::int64_t kUnrolledBytes = 4 * kVectorBytes;
+
+/// For a line or more. The first and last lines overlap the aligned ones between them.
+HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  const hn::ScalableTag<std::uint8_t> d;
+  std::int64_t at = bytes_to_next_line(to);
+  if (at != 0) {
+    copy_line<false>(to, from);
+  }
+  // Loading before storing keeps a load from waiting on a store whose address is 4 KiB away.
+  for (; at + kUnrolledBytes <= bytes; at += kUnrolledBytes) {
+    std::array<hn::Vec<decltype(d)>, 4> vectors;
+    for (std::size_t k = 0; k < vectors.size(); ++k) {
+      vectors[k] = hn::LoadU(d, as<std::uint8_t>(from + at) + k * kVectorBytes);
+    }
+    for (std::size_t k = 0; k < vectors.size(); ++k) {
+      hn::Store(vectors[k], d, as<std::uint8_t>(to + at) + k * kVectorBytes);
+    }
+  }
+  for (; at < bytes; at += kLineBytes) {
+    const std::int64_t start = std::min(at, bytes - kLineBytes);
+    copy_line<false>(to + start, from + start);
+  }
+}
+
+HWY_INLINE void stream_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  std::int64_t at = bytes_to_next_line(to);
+  copy_part(to, from, at);
+  for (; at + kLineBytes <= bytes; at += kLineBytes) {
+    copy_line<true>(to + at, from + at);
+  }
+  copy_part(to + at, from + at, bytes - at);
+}
+
+template <bool kStreaming>
+void copy_rows(const Move& given, std::byte* to, const std::byte* from) {
+  const Move move = given;
+  const std::int64_t bytes = move.cols * move.width;
+  if (bytes < kLineBytes) {
+    move_elements(move, to, from);
+    return;
+  }
+  for (std::int64_t row = 0; row < move.rows; ++row) {
+    if constexpr (kStreaming) {
+      stream_row(to + row * move.to.row, from + row * move.from.row, bytes);
+    } else {
+      copy_row(to + row * move.to.row, from + row * move.from.row, bytes);
+    }
+  }
+}
+
+/// Repeats each row's one source element.
+template <class T, bool kStreaming>
+void fill_rows(const Move& given, std::byte* to, const std::byte* from) {
+  const Move move = given;
+  const hn::ScalableTag<T> d;
+  const hn::Full128<T> d128;
+  const std::int64_t bytes = move.cols * kWidth<T>;
+  if (bytes < 16) {
+    move_elements(move, to, from);
+    return;
+  }
+  for (std::int64_t row = 0; row < move.rows; ++row) {
+    std::byte* start = to + row * move.to.row;
+    const auto value = numeric::load<T>(from + row * move.from.row);
+    const std::int64_t head = bytes_to_next_line(start);
+    if (bytes < 2 * kLineBytes || head % kWidth<T> != 0) {
+      for (std::int64_t at = 0; at < bytes; at += 16) {
+        hn::StoreU(hn::Set(d128, value), d128, as<T>(start + std::min(at, bytes - 16)));
+      }
+      continue;
+    }
+    alignas(kLineBytes) std::array<std::byte, kLineBytes> line;
+    for (std::int64_t at = 0; at < kLineBytes; at += kVectorBytes) {
+      hn::Store(hn::Set(d, value), d, as<T>(line.data() + at));
+    }
+    std::int64_t at = head;
+    for (; at + kLineBytes <= bytes; at += kLineBytes) {
+      for (std::int64_t part = 0; part < kLineBytes; part += kVectorBytes) {
+        if constexpr (kStreaming) {
+          hn::Stream(hn::Set(d, value), d, as<T>(start + at + part));
+        } else {
+          hn::Store(hn::Set(d, value), d, as<T>(start + at + part));
+        }
+      }
+    }
+    copy_part(start, line.data(), head);
+    copy_part(start + at, line.data(), bytes - at);
+  }
+}
+
+template <class T>
+void reverse_rows(const Move& given, std::byte* to, const std::byte* from) {
+  const Move move = given;
+  for (std::int64_t row = 0; row < move.rows; ++row) {
+    std::byte* HWY_RESTRICT to_row = to + row * move.to.row;
+    const std::byte* HWY_RESTRICT from_row = from + row * move.from.row;
+    for (std::int64_t col = 0; col < move.cols; ++col) {
+      numeric::store(to_row + col * kWidth<T>, numeric::load<T>(from_row - col * kWidth<T>));
+    }
+  }
+}
+
+template <bool kStreaming>
+Mover find_along_rows(const Move& move) {
+  if (move.to.col != move.width) {
+    return nullptr;
+  }
+  if (move.from.col == move.width) {
+    return copy_rows<kStreaming>;
+  }
+  if (move.from.col == 0) {
+    return visit_width(move.width, []<class T>(T) -> Mover { return fill_rows<T, kStreaming>; });
+  }
+  if (move.from.col == -move.width && move.cols * move.width >= 16 && !kStreaming) {
+    return visit_width(move.width, []<class T>(T) -> Mover { return reverse_rows<T>; });
+  }
+  return nullptr;
+}
+
+Mover find(const Move& move) {
+  const Mover mover = find_along_rows<false>(move);
+  return mover != nullptr ? mover : move_elements;
+}
+
+RowKernels kernels() { return {find, find_along_rows<true>}; }
+
+}  // namespace
+}  // namespace ovl::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+#if HWY_ONCE
+namespace ovl::cpu {
+
+RowKernels row_kernels(InstructionSet isa) { return OVL_CALL_FOR(isa, kernels, RowKernels); }
+
+void finish_streaming() { hwy::FlushStream(); }
+
+}  // namespace ovl::cpu
+#endif

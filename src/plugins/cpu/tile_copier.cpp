@@ -1,0 +1,161 @@
+#include "plugins/cpu/tile_copier.hpp"
+
+namespace ovl::cpu {
+namespace {
+
+// In shorter rows, the call and the ragged ends cost more than a pass through a buffer.
+constexpr std::int64_t kShortRowElements = 48;
+// In a shorter run, too many lines are ragged for streaming to pay.
+constexpr std::int64_t kShortRunBytes = 512;
+
+bool has_dense_rows(const Geometry& geometry, Operand operand) {
+  return geometry.col.steps[operand] == geometry.widths[operand];
+}
+
+bool has_dense_tiles(const Geometry& geometry, Operand operand) {
+  return has_dense_rows(geometry, operand) &&
+         (geometry.row.extent == 1 ||
+          geometry.row.steps[operand] == geometry.col.extent * geometry.widths[operand]);
+}
+
+bool has_whole_lines(const Geometry& geometry) {
+  auto bits = reinterpret_cast<std::intptr_t>(geometry.origins[kDst]) | geometry.row.steps[kDst] |
+              geometry.col.extent * geometry.widths[kDst];
+  for (std::size_t axis = 0; axis < geometry.outer_rank; ++axis) {
+    bits |= geometry.outer[axis].steps[kDst];
+  }
+  return bits % kLineBytes == 0;
+}
+
+Move whole_move(const Geometry& geometry) {
+  return {geometry.widths[kDst], geometry.row.extent, geometry.col.extent, geometry.steps(kDst),
+          geometry.steps(kSrc)};
+}
+
+}  // namespace
+
+TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
+                         bool streaming) {
+  const std::int64_t row_bytes = geometry.col.extent * geometry.widths[kDst];
+  const bool rows_stream = streaming && has_dense_rows(geometry, kDst) &&
+                           (row_bytes >= kShortRunBytes || has_whole_lines(geometry));
+  const bool tiles_stream = streaming && !rows_stream && has_dense_tiles(geometry, kDst) &&
+                            row_bytes * geometry.row.extent >= kShortRunBytes;
+  if (geometry.plain) {
+    streams = rows_stream || tiles_stream;
+    flat = tiles_stream;
+    buffered[kSrc] =
+        flat || (streams && kernels.find_streaming_mover(whole_move(geometry)) == nullptr);
+    return;
+  }
+
+  flat = geometry.row.extent > 1 && (geometry.col.extent < kShortRowElements || tiles_stream);
+  streams = rows_stream || tiles_stream;
+  const auto is_usable = [&](Operand operand) {
+    return flat ? has_dense_tiles(geometry, operand) : has_dense_rows(geometry, operand);
+  };
+  const auto is_constant = [&](Operand operand) {
+    return geometry.col.steps[operand] == 0 && (!flat || geometry.row.steps[operand] == 0);
+  };
+  const Operands operands = copy.transform == OVL_TRANSFORM_NONE ? Operands::none
+                            : is_constant(kA) && is_constant(kB) ? Operands::constant
+                                                                 : Operands::arrays;
+  // Stages read some elements twice, so a copy in place needs the source set aside.
+  buffered[kSrc] = !is_usable(kSrc) || geometry.origins[kSrc] == geometry.origins[kDst];
+  buffered[kA] = operands == Operands::arrays && !is_usable(kA);
+  buffered[kB] = operands == Operands::arrays && !is_usable(kB);
+  converter = Converter(kernels.convert, numeric::type_of(copy.src), numeric::type_of(copy.dst),
+                        numeric::hub_of(copy), operands, streams && is_usable(kDst));
+  buffered[kDst] = !is_usable(kDst) || (streams && !converter.streams());
+}
+
+std::int64_t TileCopier::most_tile_elements(const Geometry& geometry, const Route& route,
+                                            std::int64_t workers) {
+  std::int64_t widest_buffered = 0;
+  for (std::size_t k = 0; k < kOperandCount; ++k) {
+    widest_buffered = std::max(widest_buffered, route.buffered[k] ? geometry.widths[k] : 0);
+  }
+  if (widest_buffered != 0) {
+    return kBufferBytes / widest_buffered;
+  }
+  // The transposing kernels block for the cache themselves, and gain from long sweeps.
+  const std::int64_t width = geometry.widths[kDst];
+  if (is_transpose(whole_move(geometry))) {
+    constexpr std::int64_t kTilesPerWorker = 2;
+    constexpr std::int64_t kSweepBytes = 4096;
+    return std::clamp(geometry.elements / (workers == 1 ? 1 : workers * kTilesPerWorker),
+                      kBufferBytes / width, (kSweepBytes / width) * (kSweepBytes / width));
+  }
+  return (geometry.transposing ? kBufferBytes : 2 * kBufferBytes) / width;
+}
+
+TileCopier::TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
+                       bool streaming, std::int64_t workers)
+    : geometry_(geometry),
+      route_(kernels, copy, geometry, streaming),
+      tiling_(geometry, most_tile_elements(geometry, route_, workers)) {
+  for (const Operand input : {kSrc, kA, kB}) {
+    if (route_.buffered[input]) {
+      steps_[input] = find_step(kernels, input, buffer_steps(input), geometry.steps(input), false);
+    }
+  }
+  if (geometry.plain || route_.buffered[kDst]) {
+    const bool direct = geometry.plain && !route_.buffered[kSrc];
+    steps_[kDst] = find_step(kernels, kDst, geometry.steps(kDst),
+                             direct ? geometry.steps(kSrc) : buffer_steps(kDst), route_.streams);
+    one_run_ = route_.flat && route_.streams && has_dense_tiles(geometry, kDst);
+  }
+}
+
+Steps TileCopier::buffer_steps(Operand operand) const {
+  return {tiling_.cols() * geometry_.widths[operand], geometry_.widths[operand]};
+}
+
+TileCopier::Step TileCopier::find_step(const Kernels& kernels, Operand operand, Steps to,
+                                       Steps from, bool streaming) const {
+  const Move move{geometry_.widths[operand], tiling_.rows(), tiling_.cols(), to, from};
+  const Mover streamer = streaming ? kernels.find_streaming_mover(move) : nullptr;
+  return {move, streamer != nullptr ? streamer : kernels.find_mover(move)};
+}
+
+void TileCopier::operator()(const Tile& tile, Scratch& scratch) const {
+  PerOperand<std::byte*> at = tile.corners;
+  for (const Operand input : {kSrc, kA, kB}) {
+    if (!route_.buffered[input]) {
+      continue;
+    }
+    at[input] = scratch.buffers[input].data();
+    Tile& last = scratch.gathered[input];
+    if (last.corners[input] != tile.corners[input] || last.rows < tile.rows ||
+        last.cols < tile.cols) {
+      steps_[input](tile.rows, tile.cols, at[input], tile.corners[input]);
+      last = tile;
+    }
+  }
+
+  // Rows follow each other only in a tile that has all the columns.
+  const bool whole_rows = route_.flat && tile.cols == geometry_.col.extent;
+  const std::int64_t runs = whole_rows ? 1 : tile.rows;
+  const std::int64_t run_length = whole_rows ? tile.rows * tile.cols : tile.cols;
+  const std::byte* result = at[kSrc];
+  if (!geometry_.plain) {
+    if (route_.buffered[kDst]) {
+      result = at[kDst] = scratch.buffers[kDst].data();
+    }
+    PerOperand<std::int64_t> pitch;
+    for (const Operand operand : {kDst, kSrc, kA, kB}) {
+      pitch[operand] =
+          route_.buffered[operand] ? buffer_steps(operand).row : geometry_.row.steps[operand];
+    }
+    for (std::int64_t run = 0; run < runs; ++run) {
+      route_.converter(at[kDst] + run * pitch[kDst], at[kSrc] + run * pitch[kSrc], run_length,
+                       at[kA] + run * pitch[kA], at[kB] + run * pitch[kB]);
+    }
+  }
+  if (steps_[kDst].mover != nullptr) {
+    steps_[kDst](one_run_ ? runs : tile.rows, one_run_ ? run_length : tile.cols, tile.corners[kDst],
+                 result);
+  }
+}
+
+}  // namespace ovl::cpu

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+
+#include "plugins/cpu/converter.hpp"
+#include "plugins/cpu/tiling.hpp"
+
+namespace ovl::cpu {
+
+/// Copies one tile in up to three steps: gather the inputs into dense buffers, convert, and scatter
+/// the result. A step that has nothing to do is left out, so most tiles take one or two.
+class TileCopier {
+ public:
+  static constexpr std::int64_t kBufferBytes = std::int64_t{16} * 1024;
+
+  /// One thread's buffers.
+  struct Scratch {
+    alignas(kLineBytes) PerOperand<std::array<std::byte, kBufferBytes>> buffers;
+    /// What each buffer was last gathered from. Operands often repeat from tile to tile.
+    PerOperand<Tile> gathered{};
+  };
+
+  /// `streaming` says that the copy is too large for the caches. Tiles are cut small enough for
+  /// each of `workers` to have several.
+  TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
+             bool streaming, std::int64_t workers);
+
+  const Tiling& tiling() const { return tiling_; }
+  void operator()(const Tile& tile, Scratch& scratch) const;
+
+ private:
+  /// The choices that do not depend on the size of a tile.
+  struct Route {
+    Route(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
+          bool streaming);
+
+    /// Rows are so short that a tile is converted, or streamed, as one run.
+    bool flat = false;
+    bool streams = false;
+    PerOperand<bool> buffered{};
+    Converter converter;
+  };
+
+  /// A Move that lacks only the tile's size.
+  struct Step {
+    Move move;
+    Mover mover = nullptr;
+
+    void operator()(std::int64_t rows, std::int64_t cols, std::byte* to,
+                    const std::byte* from) const {
+      mover({move.width, rows, cols, move.to, move.from}, to, from);
+    }
+  };
+
+  static std::int64_t most_tile_elements(const Geometry& geometry, const Route& route,
+                                         std::int64_t workers);
+  Steps buffer_steps(Operand operand) const;
+  Step find_step(const Kernels& kernels, Operand operand, Steps to, Steps from,
+                 bool streaming) const;
+
+  const Geometry& geometry_;
+  Route route_;
+  Tiling tiling_;
+  /// The gather of each input, and the last move into the destination.
+  PerOperand<Step> steps_{};
+  /// Whether that last move takes the tile as one run.
+  bool one_run_ = false;
+};
+
+}  // namespace ovl::cpu

@@ -1,0 +1,26 @@
+find_package(spdlog REQUIRED)
+find_package(Threads REQUIRED)
+
+ovl_add_library(runtime
+  $<TARGET_OBJECTS:openvino_like_core>
+  devices/core.cpp
+  devices/dispatch.cpp
+  devices/loader.cpp
+  devices/portable.cpp
+  devices/registry.cpp
+  log.cpp
+  memory/allocator.cpp
+  memory/heap.cpp
+  ops/allclose.cpp
+  ops/copy.cpp
+  ops/normalize.cpp
+  process.cpp
+  tensor/accessors.cpp
+  tensor/factories.cpp
+  tensor/lifetime.cpp
+  tensor/printing.cpp
+  tensor/views.cpp
+  tensor/wrap.cpp)
+target_link_libraries(openvino_like_runtime PRIVATE spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
+# Its registry and its fork and exit handlers last as long as the process, so its code must too.
+target_link_options(openvino_like_runtime PRIVATE LINKER:-z,nodelete)

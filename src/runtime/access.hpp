@@ -1,0 +1,29 @@
+#pragma once
+
+#include "openvino_like/device.hpp"
+#include "openvino_like/stream.hpp"
+#include "openvino_like/tensor.hpp"
+
+namespace ovl::detail {
+
+/// The runtime's way from public handles to their implementations, and back.
+struct Access {
+  static TensorImpl* impl(const Tensor& tensor) { return tensor.impl_; }
+  static StreamImpl* impl(const Stream& stream) { return stream.impl_.get(); }
+  static const DeviceImpl* impl(const Device& device) { return device.impl_; }
+
+  /// Takes over one reference.
+  static Tensor handle(TensorImpl* impl) {
+    Tensor tensor;
+    tensor.impl_ = impl;
+    return tensor;
+  }
+
+  static Device handle(const DeviceImpl* impl) {
+    Device device;
+    device.impl_ = impl;
+    return device;
+  }
+};
+
+}  // namespace ovl::detail

@@ -1,0 +1,103 @@
+#include "runtime/devices/dispatch.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <exception>
+#include <limits>
+
+#include "core/error.hpp"
+#include "runtime/access.hpp"
+#include "runtime/devices/plugin_call.hpp"
+#include "runtime/devices/registry.hpp"
+#include "runtime/process.hpp"
+
+namespace ovl {
+namespace detail {
+namespace {
+
+/// Whether the portable executor would finish before a plugin had chosen its kernels.
+bool is_tiny(const ovl_copy_op& copy, std::size_t elements) {
+  if (copy.transform != OVL_TRANSFORM_NONE || copy.src.type != copy.dst.type) {
+    return elements <= 8;
+  }
+  const std::size_t last = copy.rank - 1U;
+  const bool dense_rows = copy.src.strides[last] == 1 && copy.dst.strides[last] == 1;
+  return elements <= (dense_rows ? 1024 : 128);
+}
+
+/// Lets a plugin call the engine's parallel-for, and keeps its exceptions out of C frames.
+struct EngineThreads {
+  static ovl_status run(void* state, std::size_t count, ovl_task task, void* task_state) noexcept {
+    auto& self = *static_cast<EngineThreads*>(state);
+    try {
+      (*self.parallel_for)(count, [=](std::size_t index) { task(task_state, index); });
+      return OVL_OK;
+    } catch (...) {
+      self.error = std::current_exception();
+      return OVL_FAILED;
+    }
+  }
+
+  const ParallelFor* parallel_for = nullptr;
+  std::exception_ptr error;
+};
+
+/// False if the plugin declined.
+bool submit(const char* call, const DeviceImpl& device, const ovl_copy_op& copy,
+            const StreamImpl* stream) {
+  ovl_context context{sizeof context, 0, nullptr, nullptr, nullptr};
+  EngineThreads engine;
+  if (threads_are_gone.load(std::memory_order_relaxed)) {
+    context.max_threads = 1;
+  } else if (stream != nullptr) {
+    context.max_threads = static_cast<std::uint32_t>(std::min<std::size_t>(
+        stream->options.max_threads, std::numeric_limits<std::uint32_t>::max()));
+    if (stream->options.parallel_for) {
+      engine.parallel_for = &stream->options.parallel_for;
+      context.parallel_for = EngineThreads::run;
+      context.parallel_for_state = &engine;
+    }
+  }
+  const ovl_op* const op = &copy.op;
+  Message message;
+  const ovl_status status = device.table->submit(device.handle, &context, &op, 1, message.get());
+  if (engine.error) {
+    std::rethrow_exception(engine.error);
+  }
+  if (status != OVL_OK && status != OVL_UNSUPPORTED) {
+    fail_plugin_call(call, device.name, status, message);
+  }
+  return status == OVL_OK;
+}
+
+}  // namespace
+
+void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream) {
+  const Backend wanted = wanted_backend(stream);
+  if (wanted == Backend::plugin || (wanted == Backend::automatic && !is_tiny(copy, elements))) {
+    const DeviceImpl* device = host_device();
+    if (device != nullptr && submit(call, *device, copy, stream)) {
+      record_backend(stream, Backend::plugin);
+      return;
+    }
+    if (wanted == Backend::plugin) {
+      fail(device == nullptr ? ErrorCode::plugin : ErrorCode::unsupported, call,
+           "the stream asks for Backend::plugin, but the CPU plugin ",
+           device == nullptr ? "is not loaded. Core::get_plugins gives the reason."
+                             : "declined the operation.");
+    }
+  }
+  run_portable(copy);
+  record_backend(stream, Backend::portable);
+}
+
+}  // namespace detail
+
+Stream::Stream(StreamOptions options)
+    : impl_(std::make_shared<detail::StreamImpl>(std::move(options))) {}
+
+Backend Stream::last_backend() const noexcept {
+  return impl_ ? impl_->last_backend.load(std::memory_order_relaxed) : Backend::automatic;
+}
+
+}  // namespace ovl

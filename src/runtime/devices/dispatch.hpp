@@ -1,0 +1,37 @@
+#pragma once
+
+// Chooses the back end for a descriptor, and runs it.
+
+#include <atomic>
+#include <cstddef>
+
+#include "openvino_like/plugin.h"
+#include "openvino_like/stream.hpp"
+#include "runtime/devices/portable.hpp"
+
+namespace ovl::detail {
+
+struct StreamImpl {
+  explicit StreamImpl(StreamOptions given) : options(std::move(given)) {}
+
+  const StreamOptions options;
+  std::atomic<Backend> last_backend{Backend::automatic};
+};
+
+// A null StreamImpl is the default stream.
+
+inline Backend wanted_backend(const StreamImpl* stream) {
+  return stream == nullptr ? Backend::automatic : stream->options.backend;
+}
+
+inline void record_backend(StreamImpl* stream, Backend backend) {
+  // Reading first keeps threads that share a stream from fighting over its cache line.
+  if (stream != nullptr && stream->last_backend.load(std::memory_order_relaxed) != backend) {
+    stream->last_backend.store(backend, std::memory_order_relaxed);
+  }
+}
+
+/// `elements` is the size of the destination.
+void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream);
+
+}  // namespace ovl::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+// The runtime's side of a plugin's status and message.
+
+#include <array>
+#include <cstring>
+#include <string_view>
+
+#include "core/error.hpp"
+#include "openvino_like/plugin.h"
+
+namespace ovl::detail {
+
+/// Text that a plugin wrote into a fixed buffer, whether or not it ended it.
+inline std::string_view bounded_text(const char* text, std::size_t capacity) {
+  return {text, strnlen(text, capacity)};
+}
+
+class Message {
+ public:
+  Message() { text_[0] = '\0'; }
+  Message(const Message&) = delete;
+  Message& operator=(const Message&) = delete;
+
+  ovl_message* get() { return &message_; }
+  std::string_view text() const {
+    return text_[0] == '\0' ? "it gave no reason" : bounded_text(text_.data(), text_.size());
+  }
+
+ private:
+  std::array<char, 512> text_;
+  ovl_message message_{text_.data(), text_.size()};
+};
+
+[[noreturn]] inline void fail_plugin_call(const char* call, std::string_view device,
+                                          ovl_status status, const Message& message) {
+  const ErrorCode code = status == OVL_OUT_OF_MEMORY ? ErrorCode::out_of_memory
+                         : status == OVL_UNSUPPORTED ? ErrorCode::unsupported
+                                                     : ErrorCode::plugin;
+  fail(code, call, device, " failed: ", message.text());
+}
+
+}  // namespace ovl::detail

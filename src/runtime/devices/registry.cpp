@@ -1,0 +1,191 @@
+#include "runtime/devices/registry.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "core/error.hpp"
+#include "runtime/devices/plugin_call.hpp"
+#include "runtime/log.hpp"
+#include "runtime/process.hpp"
+
+namespace ovl::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Plugin {
+  PluginInfo info;
+  /// As the plugin gave it, to recognise it when it is registered again.
+  const ovl_plugin* original = nullptr;
+  /// The entries that an older, shorter table lacks are null here.
+  ovl_plugin table{};
+  std::map<std::size_t, DeviceImpl> devices;
+};
+
+// Everything in this namespace runs under registry_mutex.
+
+std::map<std::string, Plugin>& plugins() {
+  static auto* const registered = new std::map<std::string, Plugin>;
+  return *registered;
+}
+
+ovl_plugin checked_table(const ovl_plugin& given, const char* origin) {
+  if (given.size >= offsetof(ovl_plugin, name) && given.abi_major != OVL_ABI_MAJOR) {
+    fail(ErrorCode::plugin, origin, "it has plugin ABI ", given.abi_major, ".", given.abi_minor,
+         ", but this runtime needs major version ", OVL_ABI_MAJOR,
+         ". Rebuild it against this SDK.");
+  }
+  ovl_plugin table{};
+  std::memcpy(&table, &given, std::min<std::size_t>(given.size, sizeof table));
+  if (table.count_devices == nullptr || table.open_device == nullptr || table.submit == nullptr) {
+    fail(ErrorCode::plugin, origin, "its table of ", given.size,
+         " bytes lacks count_devices, open_device or submit.");
+  }
+  if (table.name == nullptr || !canonical_name(table.name)) {
+    fail(ErrorCode::plugin, origin, "its name must be letters, digits and underscores.");
+  }
+  return table;
+}
+
+DeviceImpl open(const char* call, const Plugin& plugin, std::size_t index) {
+  DeviceImpl device;
+  device.name = device_name(plugin.info.name, index);
+  ovl_device_info info{};
+  info.size = sizeof info;
+  Message message;
+  const ovl_status status = plugin.table.open_device(static_cast<std::uint32_t>(index),
+                                                     &device.handle, &info, message.get());
+  if (status != OVL_OK) {
+    fail_plugin_call(call, "opening " + device.name, status, message);
+  }
+  device.description = bounded_text(info.description, sizeof info.description);
+  device.instruction_set = bounded_text(info.instruction_set, sizeof info.instruction_set);
+  device.table = &plugin.table;
+  return device;
+}
+
+/// `wanted` is the name that the plugin must have, if any.
+const Plugin& add(const ovl_plugin& given, const fs::path& path, std::string_view wanted = {}) {
+  const char* origin = path.empty() ? "Core::register_plugin" : path.c_str();
+  const ovl_plugin table = checked_table(given, origin);
+  const std::string name = *canonical_name(table.name);
+  if (!wanted.empty() && name != wanted) {
+    fail(ErrorCode::plugin, origin, "it calls itself ", name, ", not ", wanted, ". Rename it to ",
+         plugin_file_name(name), ".");
+  }
+  if (const auto known = plugins().find(name); known != plugins().end()) {
+    const Plugin& first = known->second;
+    if (first.original != &given) {
+      fail(ErrorCode::plugin, origin, "a plugin named ", name, " is already loaded",
+           first.info.path.empty() ? "" : " from " + first.info.path.string(), ".");
+    }
+    return first;
+  }
+
+  // Built apart, so that a failure leaves the registry as it was.
+  std::map<std::string, Plugin> pending;
+  Plugin& plugin = pending[name];
+  std::uint32_t count = 0;
+  Message message;
+  if (const ovl_status status = table.count_devices(&count, message.get()); status != OVL_OK) {
+    fail_plugin_call(origin, "counting devices", status, message);
+  }
+  plugin.info = {name, path, count, std::string(count == 0 ? message.text() : "")};
+  plugin.original = &given;
+  plugin.table = table;
+  if (name == kHostName && count > 0) {
+    plugin.info.device_count = 1;
+    plugin.devices[0] = open(origin, plugin, 0);
+    loaded_host_device.store(&plugin.devices[0], std::memory_order_release);
+  }
+  plugins().merge(pending);
+  watch_for_exit();
+  log(LogLevel::info, concat("Loaded the ", name, " plugin from ",
+                             path.empty() ? "the program" : path.string(), "."));
+  return plugin;
+}
+
+const Plugin& find(const std::string& name, const Folders& folders) {
+  if (const auto known = plugins().find(name); known != plugins().end()) {
+    return known->second;
+  }
+  std::string failures;
+  bool passed_over_a_file = false;
+  for (const fs::path& folder : folders) {
+    const fs::path library = folder / plugin_file_name(name);
+    try {
+      const Plugin& plugin = add(load_plugin(library), library, name);
+      if (passed_over_a_file) {
+        log(LogLevel::warning, concat("Using ", library.string(), " because:", failures));
+      }
+      return plugin;
+    } catch (const Exception& error) {
+      failures += concat("\n  ", error.what());
+      std::error_code ignored;
+      passed_over_a_file |= fs::exists(library, ignored);
+    }
+  }
+  throw Exception(ErrorCode::plugin, concat("no ", name, " plugin could be loaded:", failures));
+}
+
+}  // namespace
+
+constinit std::atomic<const DeviceImpl*> loaded_host_device{nullptr};
+
+PluginInfo register_table(const ovl_plugin& table, const fs::path& path) {
+  const std::scoped_lock lock(registry_mutex());
+  return add(table, path).info;
+}
+
+PluginInfo find_plugin(const std::string& name, const Folders& folders) {
+  const std::scoped_lock lock(registry_mutex());
+  return find(name, folders).info;
+}
+
+std::vector<std::string> registered_plugin_names() {
+  const std::scoped_lock lock(registry_mutex());
+  std::vector<std::string> names;
+  for (const auto& entry : plugins()) {
+    names.push_back(entry.first);
+  }
+  return names;
+}
+
+const DeviceImpl& open_device(const std::string& plugin, std::size_t index) {
+  const std::scoped_lock lock(registry_mutex());
+  Plugin& owner = plugins().at(plugin);
+  if (!owner.devices.contains(index)) {
+    owner.devices.emplace(index, open("Core::get_device", owner, index));
+  }
+  return owner.devices.at(index);
+}
+
+std::string device_name(const std::string& plugin, std::size_t index) {
+  return plugin == kHostName ? plugin : concat(plugin, ":", index);
+}
+
+const DeviceImpl* search_for_host_device() {
+  static constinit std::atomic<bool> searched{false};
+  if (searched.load(std::memory_order_acquire)) {
+    return loaded_host_device.load(std::memory_order_acquire);
+  }
+  const std::scoped_lock lock(registry_mutex());
+  if (!searched.load(std::memory_order_relaxed)) {
+    std::string reason;
+    try {
+      reason = find(std::string(kHostName), plugin_folders({})).info.reason;
+    } catch (const Exception& error) {
+      reason = error.what();
+    }
+    if (!reason.empty()) {
+      log(LogLevel::warning, "Host operations will run on the slower portable executor: " + reason);
+    }
+    searched.store(true, std::memory_order_release);
+  }
+  return loaded_host_device.load(std::memory_order_acquire);
+}
+
+}  // namespace ovl::detail

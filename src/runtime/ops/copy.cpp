@@ -1,0 +1,217 @@
+#include "runtime/ops/copy.hpp"
+
+#include <array>
+#include <cstring>
+
+#include "core/copy_plan.hpp"
+#include "runtime/devices/dispatch.hpp"
+
+namespace ovl {
+namespace detail {
+namespace {
+
+// Up to here memmove is as fast as any kernel, and spares the call to one.
+constexpr std::size_t kMostBytesByMemmove = 16 * 1024;
+
+CopyOperand operand_of(const TensorImpl& tensor) {
+  return {tensor.storage->base, tensor.offset, tensor.type, &tensor.shape, &tensor.strides};
+}
+
+/// The addresses from the lowest byte of a non-empty tensor to past its highest.
+Range addresses_of(const TensorImpl& tensor) {
+  const Range elements = tensor.contiguous ? Range{0, static_cast<std::int64_t>(tensor.size)}
+                                           : *reach(tensor.shape, tensor.strides);
+  const Range bytes = to_bytes({tensor.offset + elements.begin, tensor.offset + elements.end},
+                               tensor.type.storage_bits());
+  const auto base = reinterpret_cast<std::intptr_t>(tensor.storage->base);
+  return {base + bytes.begin, base + bytes.end};
+}
+
+bool intersect(Range left, Range right) { return left.begin < right.end && right.begin < left.end; }
+
+/// Whether each index names the same bytes in both.
+bool are_same_elements(const TensorImpl& source, const TensorImpl& destination) {
+  if (source.first_byte() != destination.first_byte() ||
+      source.type.storage_bits() != destination.type.storage_bits()) {
+    return false;
+  }
+  for (std::size_t from_end = 0; from_end < destination.shape.size(); ++from_end) {
+    if (broadcast_stride(source.shape, source.strides, from_end) !=
+        broadcast_stride(destination.shape, destination.strides, from_end)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void check_convertible(const char* call, element::Type from, element::Type to) {
+  if (from != to && (from.is_complex() || to.is_complex())) {
+    fail(ErrorCode::type_mismatch, call, "cannot convert ", from, " to ", to,
+         ": complex types are never converted. Use reinterpret to reach their parts.");
+  }
+}
+
+void check_broadcasts(const char* call, const char* role, const TensorImpl& input,
+                      const TensorImpl& destination) {
+  if (!broadcasts_to(input.shape, destination.shape)) {
+    fail(ErrorCode::invalid_argument, call, "the ", role, ", ", input,
+         ", does not broadcast to the destination, ", destination,
+         ". Counted from the last, each of its axes must match or have length 1.");
+  }
+}
+
+/// The common case of a plain copy between dense tensors of one shape. False if they overlap in a
+/// way that needs more care.
+[[gnu::always_inline]] inline bool try_flat_copy(const char* call, const TensorImpl& source,
+                                                 const TensorImpl& destination,
+                                                 StreamImpl* stream) {
+  std::byte* to = destination.first_byte();
+  const std::byte* from = source.first_byte();
+  const std::size_t bytes = destination.bytes();
+  if (source.type == destination.type && bytes <= kMostBytesByMemmove &&
+      wanted_backend(stream) != Backend::plugin) {
+    std::memmove(to, from, bytes);
+    record_backend(stream, Backend::portable);
+    return true;
+  }
+  if (std::less<>{}(from, to + bytes) && std::less<>{}(to, from + source.bytes())) {
+    return false;
+  }
+  const auto count = static_cast<std::int64_t>(destination.size);
+  dispatch(call, describe_flat_copy(operand_of(destination), operand_of(source), count),
+           destination.size, stream);
+  return true;
+}
+
+[[gnu::noinline]] void general_copy(const char* call, const TensorImpl& source,
+                                    const TensorImpl& destination, const Stream& stream,
+                                    const Transform& transform) {
+  const bool plain = transform.kind == OVL_TRANSFORM_NONE;
+  check_broadcasts(call, "source", source, destination);
+  if (!plain) {
+    check_broadcasts(call, "mean", *transform.a, destination);
+    check_broadcasts(call, "scale", *transform.b, destination);
+  }
+  if (destination.size == 0) {
+    return;
+  }
+  if (!destination.contiguous && overlaps_itself(destination.shape, destination.strides)) {
+    fail(ErrorCode::invalid_argument, call, "the destination, ", destination, " with strides ",
+         destination.strides,
+         ", overlaps itself, so the result would depend on the order of writes.");
+  }
+
+  const Range written = addresses_of(destination);
+  const std::array inputs{&source, transform.a, transform.b};
+  const std::size_t input_count = plain ? 1 : 3;
+  std::array<Tensor, 3> snapshots;
+  std::array<CopyOperand, 4> operands{operand_of(destination), operand_of(source),
+                                      operand_of(source), operand_of(source)};
+  for (std::size_t k = 0; k < input_count; ++k) {
+    const TensorImpl* input = inputs[k];
+    if (intersect(written, addresses_of(*input))) {
+      const bool in_place = k == 0 && are_same_elements(source, destination);
+      if (in_place && plain && source.type == destination.type) {
+        return;
+      }
+      if (!in_place) {
+        snapshots[k] = copy_as(call, *input, input->type, {}, stream);
+        input = Access::impl(snapshots[k]);
+      }
+    }
+    operands[k + 1] = operand_of(*input);
+  }
+  const CopyPlan plan({operands.data(), input_count + 1}, transform.kind);
+  dispatch(call, plan.descriptor(), destination.size, Access::impl(stream));
+}
+
+[[gnu::always_inline]] inline void checked_copy(const char* call, const TensorImpl& source,
+                                                const TensorImpl& destination, const Stream& stream,
+                                                const Transform& transform) {
+  if (destination.read_only) {
+    fail_read_only(call, destination);
+  }
+  check_convertible(call, source.type, destination.type);
+  const bool flat = transform.kind == OVL_TRANSFORM_NONE && source.contiguous &&
+                    destination.contiguous && destination.size != 0 &&
+                    source.shape == destination.shape;
+  if (!flat || !try_flat_copy(call, source, destination, Access::impl(stream))) {
+    general_copy(call, source, destination, stream, transform);
+  }
+}
+
+}  // namespace
+
+void copy(const char* call, const TensorImpl& source, const TensorImpl& destination,
+          const Stream& stream, const Transform& transform) {
+  checked_copy(call, source, destination, stream, transform);
+}
+
+Tensor copy_as(const char* call, const TensorImpl& source, element::Type type,
+               const Allocator& allocator, const Stream& stream) {
+  check_convertible(call, source.type, type);
+  Tensor result = allocate_tensor(call, type, source.shape, allocator);
+  copy(call, source, *Access::impl(result), stream);
+  return result;
+}
+
+void fill(const char* call, const TensorImpl& destination, const Scalar& value,
+          const Stream& stream) {
+  // Converting the one value first leaves the back end a same-type copy.
+  const element::Type given = value.get_element_type();
+  const element::Type type = destination.type;
+  const auto part_of = [](element::Type whole) {
+    return !whole.is_complex() ? whole : whole == element::c64 ? element::f32 : element::f64;
+  };
+  if (!type.is_complex()) {
+    check_convertible(call, given, type);
+  }
+  alignas(double) std::array<std::byte, element::c128.size()> element{};
+  const std::int64_t parts = given.is_complex() ? 2 : 1;
+  run_portable(describe_flat_copy(
+      {element.data(), 0, part_of(type), nullptr, nullptr},
+      {const_cast<void*>(value.data()), 0, part_of(given), nullptr, nullptr}, parts));
+  const Tensor source = borrow_memory(type, {}, 1, element.data(), element.size());
+  copy(call, *Access::impl(source), destination, stream);
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+void Tensor::copy_to(const Tensor& destination, const Stream& stream) const {
+  constexpr const char* kCall = "Tensor::copy_to";
+  static constexpr Transform kPlain;
+  checked_copy(kCall, impl_of(*this, kCall, "source"), impl_of(destination, kCall, "destination"),
+               stream, kPlain);
+}
+
+Tensor Tensor::clone(const Allocator& allocator, const Stream& stream) const {
+  const TensorImpl& source = impl_of(*this, "Tensor::clone");
+  return copy_as("Tensor::clone", source, source.type, allocator, stream);
+}
+
+Tensor Tensor::contiguous(const Allocator& allocator, const Stream& stream) const {
+  const TensorImpl& source = impl_of(*this, "Tensor::contiguous");
+  return source.contiguous ? *this
+                           : copy_as("Tensor::contiguous", source, source.type, allocator, stream);
+}
+
+Tensor Tensor::astype(element::Type type, const Allocator& allocator, const Stream& stream) const {
+  return copy_as("Tensor::astype", impl_of(*this, "Tensor::astype"), type, allocator, stream);
+}
+
+Tensor Tensor::to(const Device& device) const {
+  impl_of(*this, "Tensor::to");
+  if (!device.is_host()) {
+    fail(ErrorCode::unsupported, "Tensor::to", "tensors cannot live on ", device,
+         ", only on the CPU.");
+  }
+  return *this;
+}
+
+void Tensor::fill(const Scalar& value, const Stream& stream) const {
+  detail::fill("Tensor::fill", impl_of(*this, "Tensor::fill"), value, stream);
+}
+
+}  // namespace ovl

@@ -1,0 +1,119 @@
+#pragma once
+
+// What a Tensor handle points to, and how it is counted.
+//
+// The home block: a tensor that is not a view is born in one malloc, which holds its Storage, its
+// TensorImpl and, if they are few and the allocator is the default, its elements. Either object may
+// outlive the other, as views keep the Storage and set_shape moves the TensorImpl to a new one. The
+// block is freed when both are dead.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+
+#include "core/error.hpp"
+#include "core/layout.hpp"
+#include "openvino_like/tensor.hpp"
+#include "runtime/access.hpp"
+
+namespace ovl::detail {
+
+class ReferenceCount {
+ public:
+  explicit ReferenceCount(std::uint32_t count = 1) : count_(count) {}
+
+  void add() { count_.fetch_add(1, std::memory_order_relaxed); }
+  bool is_one() const { return count_.load(std::memory_order_acquire) == 1; }
+  /// True for the last owner. A sole owner needs no atomic write, as nobody else can add to it.
+  bool drop() { return is_one() || count_.fetch_sub(1, std::memory_order_acq_rel) == 1; }
+
+ private:
+  std::atomic<std::uint32_t> count_;
+};
+
+enum class Origin : std::uint8_t {
+  none,  ///< Nothing to give back: the elements are in the home block, or there are none.
+  allocator,
+  borrowed,
+};
+
+/// The memory that a tensor and its views share. Always at the start of a malloc block.
+struct Storage {
+  explicit Storage(std::uint32_t objects_in_block) : residents(objects_in_block) {}
+
+  ReferenceCount references;
+  /// Who still needs this block: the Storage itself, and the TensorImpl of a home block.
+  ReferenceCount residents;
+  Origin origin = Origin::none;
+  void* base = nullptr;
+  std::size_t capacity = 0;
+  Allocator allocator;
+  std::shared_ptr<const void> owner;
+};
+
+struct TensorImpl {
+  TensorImpl(element::Type element_type, const Shape& lengths)
+      : type(element_type), shape(lengths), strides(lengths.size()) {}
+  TensorImpl(element::Type element_type, const Shape& lengths, const Strides& steps)
+      : type(element_type), shape(lengths), strides(steps) {}
+
+  /// The byte that holds the first element.
+  std::byte* first_byte() const {
+    return static_cast<std::byte*>(storage->base) +
+           to_bytes({offset, offset}, type.storage_bits()).begin;
+  }
+  std::size_t bytes() const { return byte_size(size, type.storage_bits()); }
+
+  ReferenceCount references;
+  element::Type type;
+  /// False for a tensor in a home block.
+  bool is_view = false;
+  bool read_only = false;
+  bool contiguous = true;
+  Storage* storage = nullptr;
+  /// Elements from the Storage's base to the first.
+  std::int64_t offset = 0;
+  std::size_t size = 0;
+  Shape shape;
+  Strides strides;
+};
+
+[[noreturn]] void fail_null_tensor(const char* call, const char* role);
+
+inline TensorImpl& impl_of(const Tensor& tensor, const char* call, const char* role = "tensor") {
+  TensorImpl* impl = Access::impl(tensor);
+  if (impl == nullptr) {
+    fail_null_tensor(call, role);
+  }
+  return *impl;
+}
+
+[[noreturn]] void fail_read_only(const char* call, const TensorImpl& tensor);
+
+/// Prints `f32 [2,3]`.
+std::ostream& operator<<(std::ostream& out, const TensorImpl& tensor);
+
+/// A new row-major tensor, with errors that name `call`.
+Tensor allocate_tensor(const char* call, element::Type type, const Shape& shape,
+                       const Allocator& allocator);
+
+/// A row-major tensor of `size` elements on someone else's memory. Checks nothing.
+Tensor borrow_memory(element::Type type, const Shape& shape, std::size_t size, void* base,
+                     std::size_t capacity);
+
+/// A view that equals `parent`. Change its layout, then call finish_view.
+Tensor begin_view(const TensorImpl& parent);
+
+/// Updates what follows from the shape and strides of a view.
+inline void finish_view(TensorImpl& view) {
+  std::size_t size = 1;
+  for (const std::size_t length : view.shape) {
+    size *= length;
+  }
+  view.size = size;
+  view.contiguous = size == 0 || is_row_major(view.shape, view.strides);
+}
+
+}  // namespace ovl::detail

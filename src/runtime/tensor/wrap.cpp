@@ -1,0 +1,132 @@
+// The two ways in for memory that the SDK does not own.
+
+#include <cstdint>
+
+#include "runtime/tensor/tensor_impl.hpp"
+
+namespace ovl {
+namespace {
+
+using namespace detail;
+
+void check_pointer(const char* call, element::Type type, const Shape& shape, std::size_t size,
+                   const void* data) {
+  if (data == nullptr && size != 0) {
+    fail(ErrorCode::invalid_argument, call, "the pointer for ", type, " ", shape, " is null.");
+  }
+  if ((reinterpret_cast<std::uintptr_t>(data) & (type.alignment() - 1)) != 0) {
+    fail(ErrorCode::invalid_argument, call, "the pointer ", data, " is not aligned to the ",
+         type.alignment(), " bytes that ", type,
+         " needs. Wrap it as u8, then clone and reinterpret it.");
+  }
+}
+
+/// The positions that the tensor reaches from its first element.
+Range checked_reach(const char* call, const Shape& shape, std::size_t size,
+                    const Strides& strides) {
+  if (strides.empty()) {
+    return {0, static_cast<std::int64_t>(size)};
+  }
+  if (strides.size() != shape.size()) {
+    fail(ErrorCode::invalid_argument, call, "shape ", shape, " needs ", shape.size(),
+         " strides, but got ", strides, ".");
+  }
+  const std::optional<Range> range = size == 0 ? Range{} : reach(shape, strides);
+  if (!range) {
+    fail(ErrorCode::overflow, call, "the extent of shape ", shape, " with strides ", strides,
+         " overflows.");
+  }
+  return *range;
+}
+
+void set_strides(TensorImpl& tensor, const Strides& strides) {
+  if (!strides.empty()) {
+    tensor.strides = strides;
+    finish_view(tensor);
+  }
+}
+
+bool is_padded_nibble(element::Type type) { return type.bitwidth() < type.storage_bits(); }
+
+Tensor borrow_pointer(element::Type type, const Shape& shape, void* data, const Strides& strides) {
+  constexpr const char* kCall = "Tensor";
+  const std::size_t size = checked_size(kCall, shape);
+  if (is_padded_nibble(type)) {
+    fail(ErrorCode::type_mismatch, kCall, type,
+         " takes a byte per value, and a bare pointer may hold two. Use Tensor::wrap, which checks "
+         "the length.");
+  }
+  check_pointer(kCall, type, shape, size, data);
+  const Range range = checked_reach(kCall, shape, size, strides);
+  if (size != 0 && !strides.empty() && !is_nested(shape, strides)) {
+    fail(ErrorCode::invalid_argument, kCall, "strides ", strides, " are not row-major for shape ",
+         shape, ": each must step over all that the later axes cover, as ",
+         row_major_strides(shape),
+         " do. Strides count elements. For other layouts use Tensor::wrap.");
+  }
+  const auto bytes = static_cast<std::size_t>(to_bytes(range, type.storage_bits()).end);
+  Tensor tensor = borrow_memory(type, shape, size, data, bytes);
+  set_strides(*Access::impl(tensor), strides);
+  return tensor;
+}
+
+[[noreturn]] void fail_short_buffer(element::Type type, const Shape& shape, std::size_t needed,
+                                    std::size_t bytes, const WrapOptions& options) {
+  const bool strided = !options.strides.empty();
+  std::string remedy = strided ? " Strides and the offset count elements, not bytes." : "";
+  if (is_padded_nibble(type)) {
+    remedy += concat(" For two values per byte use element::", type, "_packed.");
+  }
+  fail(ErrorCode::out_of_range, "Tensor::wrap", type, " ", shape,
+       strided ? concat(" with strides ", options.strides) : "",
+       options.offset != 0 ? concat(" at offset ", options.offset) : "", " needs ", needed,
+       " bytes, but the buffer has ", bytes, ".", remedy);
+}
+
+}  // namespace
+
+Tensor::Tensor(element::Type type, const Shape& shape, void* data, const Strides& strides)
+    : Tensor(borrow_pointer(type, shape, data, strides)) {}
+
+Tensor Tensor::wrap(element::Type type, const Shape& shape, void* data, std::size_t bytes,
+                    const WrapOptions& options) {
+  constexpr const char* kCall = "Tensor::wrap";
+  const std::size_t size = checked_size(kCall, shape);
+  check_pointer(kCall, type, shape, size, data);
+  if (data == nullptr && bytes != 0) {
+    fail(ErrorCode::invalid_argument, kCall, "the pointer to ", bytes, " bytes is null.");
+  }
+  if (options.offset > kMaxElements) {
+    fail(ErrorCode::overflow, kCall, "offset ", options.offset, " overflows.");
+  }
+  const auto offset = static_cast<std::int64_t>(options.offset);
+  const Range range = checked_reach(kCall, shape, size, options.strides);
+  if (offset + range.begin < 0) {
+    fail(ErrorCode::out_of_range, kCall, "shape ", shape, " with strides ", options.strides,
+         " starts before the buffer. It needs an offset of at least ", -range.begin, ", but got ",
+         offset, ".");
+  }
+  const std::size_t needed =
+      byte_size(static_cast<std::size_t>(offset + range.end), type.storage_bits());
+  if (needed > bytes) {
+    fail_short_buffer(type, shape, needed, bytes, options);
+  }
+  if (offset + range.end > kMaxElements) {
+    fail(ErrorCode::overflow, kCall, "shape ", shape, " at offset ", offset, " overflows.");
+  }
+
+  Tensor tensor = borrow_memory(type, shape, size, data, bytes);
+  set_strides(*tensor.impl_, options.strides);
+  tensor.impl_->offset = offset;
+  tensor.impl_->storage->owner = options.owner;
+  return tensor;
+}
+
+Tensor Tensor::wrap(element::Type type, const Shape& shape, const void* data, std::size_t bytes,
+                    const WrapOptions& options) {
+  Tensor tensor = wrap(type, shape, const_cast<void*>(data), bytes, options);
+  tensor.impl_->read_only = true;
+  return tensor;
+}
+
+}  // namespace ovl

@@ -1,0 +1,20 @@
+ovl_add_tests(backend_tests copy_property_test.cpp rounding_test.cpp)
+
+# Each instruction set runs the same tests, then the copies again as if nothing fitted in the cache.
+add_test(NAME backend.portable COMMAND backend_tests)
+set_tests_properties(backend.portable PROPERTIES ENVIRONMENT OVL_TEST_BACKEND=portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(instruction_sets NEON)
+else()
+  set(instruction_sets AVX512 AVX2 SSE4)
+endif()
+foreach(isa IN LISTS instruction_sets)
+  add_test(NAME backend.${isa} COMMAND backend_tests)
+  add_test(NAME backend.${isa}.streaming COMMAND backend_tests --gtest_filter=CopyProperty.*)
+  set_tests_properties(backend.${isa} backend.${isa}.streaming PROPERTIES
+    ENVIRONMENT OVL_CPU_ISA=${isa} SKIP_REGULAR_EXPRESSION "This CPU does not run")
+  set_property(TEST backend.${isa}.streaming APPEND PROPERTY ENVIRONMENT OVL_CPU_CACHE_BYTES=0)
+endforeach()
+
+ovl_add_tests(functional_tests view_property_test.cpp)
+gtest_discover_tests(functional_tests DISCOVERY_MODE PRE_TEST)

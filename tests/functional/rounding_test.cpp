@@ -1,0 +1,145 @@
+#include <gmock/gmock.h>
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "functional/backend_test.hpp"
+#include "support/oracle.hpp"
+#include "support/random_layout.hpp"
+
+namespace ovl::test {
+namespace {
+
+using testing::Each;
+
+class Rounding : public BackendTest {
+ protected:
+  /// Checks against the oracle, and bit for bit, NaNs included, against the portable executor.
+  static void expect_right(const Tensor& source, element::Type to) {
+    const element::Type from = source.get_element_type();
+    const Tensor result = source.astype(to, {}, stream());
+    const Tensor portable = source.astype(to, {}, Stream({.backend = Backend::portable}));
+    const auto* inputs = static_cast<const std::byte*>(source.data());
+    const auto* outputs = static_cast<const std::byte*>(result.data());
+    ASSERT_EQ(std::memcmp(outputs, portable.data(), result.get_byte_size()), 0)
+        << from << " to " << to;
+    for (std::size_t index = 0; index < source.get_size(); ++index) {
+      std::array<std::byte, 8> expected{};
+      oracle::convert(from, inputs + index * from.size(), to, expected.data());
+      ASSERT_TRUE(oracle::agree(to, outputs + index * to.size(), expected.data()))
+          << source[static_cast<std::int64_t>(index)] << " gave "
+          << result[static_cast<std::int64_t>(index)];
+    }
+  }
+
+  static Tensor all_patterns(element::Type type) {
+    std::vector<std::uint16_t> bits(65536);
+    std::iota(bits.begin(), bits.end(), 0);
+    return from_values({bits.size()}, bits).reinterpret(type);
+  }
+
+  /// Each value midway between two neighbours of `narrow`, and the nearest Wide on either side.
+  template <class Wide>
+  static Tensor ties(element::Type narrow) {
+    const std::vector<double> exact = all_patterns(narrow).to_vector<double>();
+    std::vector<Wide> values;
+    for (std::size_t bits = 1; bits < exact.size(); ++bits) {
+      if (std::isfinite(exact[bits - 1])) {
+        const double gap = std::isinf(exact[bits]) ? exact[bits - 1] - exact[bits - 2]
+                                                   : exact[bits] - exact[bits - 1];
+        const auto tie = static_cast<Wide>(exact[bits - 1] + gap / 2);
+        values.insert(values.end(),
+                      {std::nextafter(tie, Wide{0}), tie, std::nextafter(tie, tie * 2)});
+      }
+    }
+    return from_values({values.size()}, values);
+  }
+
+  /// Long enough to reach both the vector loops and their tails.
+  template <class Result>
+  static std::vector<Result> converted(const Scalar& value, element::Type to) {
+    return full(value.get_element_type(), {71}, value)
+        .astype(to, {}, stream())
+        .reinterpret(element::from<Result>())
+        .template to_vector<Result>();
+  }
+};
+
+TEST_F(Rounding, EveryHalfPatternConverts) {
+  for (const element::Type from : {element::f16, element::bf16}) {
+    for (const element::Type to :
+         {element::f16, element::bf16, element::f32, element::f64, element::i8, element::u64}) {
+      expect_right(all_patterns(from), to);
+    }
+  }
+}
+
+TEST_F(Rounding, EveryHalfTieGoesToEven) {
+  for (const element::Type to : {element::f16, element::bf16}) {
+    expect_right(ties<float>(to), to);
+    expect_right(ties<double>(to), to);
+  }
+}
+
+TEST_F(Rounding, EveryPairOfTypesAgreesAroundEveryPowerOfTwo) {
+  std::vector<long double> values{0.0L, -0.0L,  HUGE_VALL, -HUGE_VALL,
+                                  NAN,  1e300L, -1e300L,   1e-300L};
+  for (int exponent = -3; exponent <= 64; ++exponent) {
+    const long double power = std::ldexp(1.0L, exponent);
+    // The ties of bf16, f16, f32 and f64 above this power, and integers that lie just off them.
+    for (const long double tie :
+         {0.0L, power / 0x1p8L, power / 0x1p11L, power / 0x1p24L, power / 0x1p53L}) {
+      for (const long double nudge : {-1.0L, -0.5L, 0.0L, 1.0L}) {
+        values.insert(values.end(), {power + tie + nudge, -(power + tie + nudge)});
+      }
+    }
+  }
+  Random random(1);
+  for (const element::Type from : oracle::kRealTypes) {
+    std::vector<std::byte> bytes = random.elements(from, values.size() + 500);
+    for (std::size_t index = 0; index < values.size(); ++index) {
+      oracle::write(element::f64, values[index], from, &bytes[index * from.size()]);
+    }
+    for (const element::Type to : oracle::kRealTypes) {
+      expect_right(Tensor::wrap(from, {values.size() + 500}, bytes.data(), bytes.size()), to);
+    }
+  }
+}
+
+TEST_F(Rounding, Bf16RoundsInsteadOfTruncating) {
+  EXPECT_THAT(converted<std::uint16_t>(std::bit_cast<float>(0x3E89CCD5U), element::bf16),
+              Each(0x3E8A));
+}
+
+TEST_F(Rounding, NanWithOnlyLowBitsStaysNan) {
+  const auto nan = std::bit_cast<float>(0x7F800001U);
+  EXPECT_THAT(converted<std::uint16_t>(nan, element::bf16), Each(0x7FC0));
+  EXPECT_THAT(converted<std::uint16_t>(nan, element::f16), Each(0x7E00));
+}
+
+TEST_F(Rounding, WideValuesRoundOnlyOnce) {
+  EXPECT_THAT(converted<std::uint16_t>(1 + 0x1p-11 + 0x1p-30, element::f16), Each(0x3C01));
+  constexpr std::int64_t kJustAboveATie = (std::int64_t{1} << 62) + (std::int64_t{1} << 54) + 1;
+  EXPECT_THAT(converted<std::uint16_t>(kJustAboveATie, element::bf16), Each(0x5E81));
+}
+
+TEST_F(Rounding, FloatsTruncateAndSaturateIntoIntegers) {
+  EXPECT_THAT(converted<std::int32_t>(0x1p31F, element::i32),
+              Each(std::numeric_limits<int>::max()));
+  EXPECT_THAT(converted<std::int32_t>(NAN, element::i32), Each(0));
+  EXPECT_THAT(converted<std::int32_t>(-2.9, element::i32), Each(-2));
+  EXPECT_THAT(converted<std::uint8_t>(300.0F, element::u8), Each(255));
+  EXPECT_THAT(converted<std::uint8_t>(-1.0F, element::u8), Each(0));
+  EXPECT_THAT(converted<std::int8_t>(-100.0F, element::i4), Each(-8));
+}
+
+TEST_F(Rounding, IntegersWrap) {
+  EXPECT_THAT(converted<std::uint8_t>(300, element::u8), Each(44));
+  EXPECT_THAT(converted<std::int8_t>(14, element::i4), Each(-2));
+  EXPECT_THAT(converted<std::uint8_t>(256, element::boolean), Each(1));
+}
+
+}  // namespace
+}  // namespace ovl::test

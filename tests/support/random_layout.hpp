@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <openvino_like/openvino_like.hpp>
+#include <random>
+#include <vector>
+
+namespace ovl::test {
+
+/// A layout with the smallest buffer that holds it, apart from some leading elements.
+struct Layout {
+  Shape shape;
+  Strides strides;
+  std::size_t offset = 0;
+  std::size_t buffer_elements = 0;
+};
+
+/// Gives the same draws for a seed on every platform.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  std::uint64_t bits() { return engine_(); }
+  std::size_t below(std::size_t limit) { return engine_() % limit; }
+  bool one_in(std::size_t odds) { return below(odds) == 0; }
+
+  template <class T>
+  T pick(const std::vector<T>& choices) {
+    return choices[below(choices.size())];
+  }
+
+  /// Mixes short axes, vector widths and their neighbours, with at most `most_elements`.
+  Shape shape(std::size_t most_elements);
+  /// `shape` with some axes made 1 and some leading ones dropped.
+  Shape broadcastable(const Shape& shape);
+  /// Dense, permuted, padded, stepped or reversed. It never overlaps itself.
+  Layout layout(const Shape& shape);
+  /// Any bit patterns, or for floats sometimes ordinary numbers.
+  std::vector<std::byte> elements(element::Type type, std::size_t count);
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+inline Tensor wrap(element::Type type, const Layout& layout, std::vector<std::byte>& buffer) {
+  return Tensor::wrap(type, layout.shape, buffer.data(), buffer.size(),
+                      {.strides = layout.strides, .offset = layout.offset});
+}
+
+}  // namespace ovl::test
