@@ -15,7 +15,7 @@ namespace ovl::detail {
 /// type still fits an int64_t.
 inline constexpr std::int64_t kMaxElements = (std::int64_t{1} << 56) - 1;
 
-[[noreturn]] void fail_too_many_elements(const char* call, const Shape& shape);
+[[noreturn, gnu::noinline]] void fail_too_many_elements(const char* call, const Shape& shape);
 
 /// The number of elements. Throws if the non-zero lengths multiply to more than kMaxElements.
 inline std::size_t checked_size(const char* call, const Shape& shape) {

@@ -10,6 +10,7 @@ ovl_add_library(runtime
   devices/registry.cpp
   log.cpp
   memory/allocator.cpp
+  memory/header_cache.cpp
   memory/heap.cpp
   ops/allclose.cpp
   ops/copy.cpp
@@ -24,3 +25,9 @@ ovl_add_library(runtime
 target_link_libraries(openvino_like_runtime PRIVATE spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})
 # Its registry and its fork and exit handlers last as long as the process, so its code must too.
 target_link_options(openvino_like_runtime PRIVATE LINKER:-z,nodelete)
+
+# A view or a tiny copy passes through several files in some nanoseconds, so calls between them count.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_ipo LANGUAGES CXX)
+set_target_properties(openvino_like_core openvino_like_runtime PROPERTIES
+  INTERPROCEDURAL_OPTIMIZATION_RELEASE ${has_ipo})

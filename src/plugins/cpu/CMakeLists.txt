@@ -7,6 +7,7 @@ ovl_add_plugin(cpu
   instruction_set.cpp
   kernels/convert.cpp
   kernels/elements.cpp
+  kernels/fused.cpp
   kernels/interleave.cpp
   kernels/rows.cpp
   kernels/transpose.cpp

@@ -18,26 +18,32 @@ element::Type held_type(Hub hub) {
 
 }  // namespace
 
-Converter::Converter(const ConvertKernels& kernels, element::Type from, element::Type to, Hub hub,
-                     Operands operands, bool streaming)
-    : to_width_(static_cast<std::uint8_t>(to.size())),
-      from_width_(static_cast<std::uint8_t>(from.size())) {
-  if (const Stage fused =
-          hub == Hub::f32 ? kernels.find_fused(from, to, operands, streaming) : nullptr) {
+Converter::Converter(const Kernels& kernels, const Conversion& conversion)
+    : to_width_(static_cast<std::uint8_t>(conversion.to.size())),
+      from_width_(static_cast<std::uint8_t>(conversion.from.size())) {
+  if (const Stage fused = kernels.fused.find(conversion)) {
     stages_[stage_count_++] = fused;
-    streams_ = streaming;
+    streams_ = conversion.streaming;
     return;
   }
+  const Hub hub = conversion.hub;
   const element::Type held = held_type(hub);
-  if (from != held) {
-    stages_[stage_count_++] = kernels.find_widen(from, hub);
+  // One half of the way may still have a fused stage, which has the hardware's f16 instructions.
+  if (conversion.from != held) {
+    const Stage fused = kernels.fused.find({conversion.from, held, hub});
+    stages_[stage_count_++] =
+        fused != nullptr ? fused : kernels.convert.find_widen(conversion.from, hub);
   }
-  if (operands != Operands::none) {
-    stages_[stage_count_++] = kernels.find_normalize(hub, operands);
-    operand_step_ = static_cast<std::uint8_t>(operands == Operands::arrays ? held.size() : 0);
+  if (conversion.operands != Operands::none) {
+    stages_[stage_count_++] = kernels.convert.find_normalize(hub, conversion.operands);
+    operand_step_ =
+        static_cast<std::uint8_t>(conversion.operands == Operands::arrays ? held.size() : 0);
   }
-  if (to != held) {
-    stages_[stage_count_++] = kernels.find_narrow(hub, to);
+  if (conversion.to != held) {
+    const Stage fused =
+        held != element::f32 ? nullptr : kernels.fused.find({held, conversion.to, Hub::f32});
+    stages_[stage_count_++] =
+        fused != nullptr ? fused : kernels.convert.find_narrow(hub, conversion.to);
   }
 }
 

@@ -11,9 +11,8 @@ namespace ovl::cpu {
 class Converter {
  public:
   Converter() = default;
-  /// The types are real. Only a fused stage heeds `streaming`.
-  Converter(const ConvertKernels& kernels, element::Type from, element::Type to, numeric::Hub hub,
-            Operands operands, bool streaming);
+  /// Only a fused stage streams.
+  Converter(const Kernels& kernels, const Conversion& conversion);
 
   bool streams() const { return streams_; }
 

@@ -16,6 +16,9 @@ namespace {
 // With less than this to read and write, a thread's share ends before the thread would have woken.
 constexpr std::int64_t kLeastBytesPerWorker = std::int64_t{128} * 1024;
 
+// Helping with a smaller share costs more than it saves, as its lines move from cache to cache.
+constexpr std::int64_t kLeastBytesToShare = std::int64_t{8} << 20;
+
 /// The traffic above which results cannot stay in the last-level cache, so that writing past it is
 /// faster. Below, it is up to three times slower. The largest caches are shared by many programs.
 std::int64_t streaming_threshold() {
@@ -59,8 +62,8 @@ CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), streaming_bytes_(strea
       const element::Type from(static_cast<element::Id>(source));
       const element::Type to(static_cast<element::Id>(result));
       if (from != to && !from.is_complex() && !to.is_complex()) {
-        converters_[source][result] = Converter(
-            kernels_.convert, from, to, numeric::hub_between(from, to), Operands::none, false);
+        converters_[source][result] =
+            Converter(kernels_, {from, to, numeric::hub_between(from, to)});
       }
     }
   }
@@ -73,7 +76,9 @@ void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context) c
   }
   const std::int64_t useful = geometry.traffic / kLeastBytesPerWorker;
   const std::int64_t allowed = useful < 2 ? 1 : std::min(useful, thread_limit(context));
-  const bool streaming = geometry.traffic > streaming_bytes_;
+  // A transpose writes scattered lines, whose misses cost more than those of a run.
+  const bool streaming =
+      geometry.traffic > streaming_bytes_ / (is_transpose(geometry.whole_move()) ? 2 : 1);
   const TileCopier copier(kernels_, copy, geometry, streaming, allowed);
   const std::int64_t tiles = copier.tiling().count();
   const std::int64_t workers = std::min(allowed, tiles);
@@ -85,7 +90,7 @@ void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context) c
     }
     return;
   }
-  Job job{copier, WorkQueue(tiles, workers)};
+  Job job{copier, WorkQueue(tiles, workers, geometry.traffic / workers >= kLeastBytesToShare)};
   run_workers(context, workers, Job::work, &job);
   if (!job.queue.is_empty()) {
     throw std::runtime_error("the stream's parallel_for returned without running its tasks.");

@@ -38,10 +38,10 @@ void run_workers(const ovl_context& context, std::int64_t workers, ovl_task task
   });
 }
 
-WorkQueue::WorkQueue(std::int64_t count, std::int64_t workers) : workers_(workers) {
+WorkQueue::WorkQueue(std::int64_t count, std::int64_t workers, bool divisible) : workers_(workers) {
   // Small enough that workers end together, large enough that dealing costs nothing.
   constexpr std::int64_t kRangesPerShare = 32;
-  grain_ = std::max<std::int64_t>(1, count / (workers * kRangesPerShare));
+  grain_ = divisible ? std::max<std::int64_t>(1, count / (workers * kRangesPerShare)) : count;
   for (std::int64_t worker = 0; worker < workers; ++worker) {
     Share& share = shares_[static_cast<std::size_t>(worker)];
     share.next.store(count * worker / workers, std::memory_order_relaxed);

@@ -22,7 +22,8 @@ void run_workers(const ovl_context& context, std::int64_t workers, ovl_task task
 /// which keeps its data in its own cache from call to call, and then helps those that woke late.
 class WorkQueue {
  public:
-  WorkQueue(std::int64_t count, std::int64_t workers);
+  /// Unless `divisible`, a share goes whole to the first worker that comes to it.
+  WorkQueue(std::int64_t count, std::int64_t workers, bool divisible);
 
   /// Calls `visit(begin, end)` until nothing is left.
   template <class Visit>

@@ -27,11 +27,6 @@ bool has_whole_lines(const Geometry& geometry) {
   return bits % kLineBytes == 0;
 }
 
-Move whole_move(const Geometry& geometry) {
-  return {geometry.widths[kDst], geometry.row.extent, geometry.col.extent, geometry.steps(kDst),
-          geometry.steps(kSrc)};
-}
-
 }  // namespace
 
 TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
@@ -45,7 +40,7 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
     streams = rows_stream || tiles_stream;
     flat = tiles_stream;
     buffered[kSrc] =
-        flat || (streams && kernels.find_streaming_mover(whole_move(geometry)) == nullptr);
+        flat || (streams && kernels.find_streaming_mover(geometry.whole_move()) == nullptr);
     return;
   }
 
@@ -60,12 +55,12 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
   const Operands operands = copy.transform == OVL_TRANSFORM_NONE ? Operands::none
                             : is_constant(kA) && is_constant(kB) ? Operands::constant
                                                                  : Operands::arrays;
+  converter = Converter(kernels, {numeric::type_of(copy.src), numeric::type_of(copy.dst),
+                                  numeric::hub_of(copy), operands, streams && is_usable(kDst)});
   // Stages read some elements twice, so a copy in place needs the source set aside.
   buffered[kSrc] = !is_usable(kSrc) || geometry.origins[kSrc] == geometry.origins[kDst];
   buffered[kA] = operands == Operands::arrays && !is_usable(kA);
   buffered[kB] = operands == Operands::arrays && !is_usable(kB);
-  converter = Converter(kernels.convert, numeric::type_of(copy.src), numeric::type_of(copy.dst),
-                        numeric::hub_of(copy), operands, streams && is_usable(kDst));
   buffered[kDst] = !is_usable(kDst) || (streams && !converter.streams());
 }
 
@@ -80,9 +75,9 @@ std::int64_t TileCopier::most_tile_elements(const Geometry& geometry, const Rout
   }
   // The transposing kernels block for the cache themselves, and gain from long sweeps.
   const std::int64_t width = geometry.widths[kDst];
-  if (is_transpose(whole_move(geometry))) {
+  if (is_transpose(geometry.whole_move())) {
     constexpr std::int64_t kTilesPerWorker = 2;
-    constexpr std::int64_t kSweepBytes = 4096;
+    constexpr std::int64_t kSweepBytes = 8192;
     return std::clamp(geometry.elements / (workers == 1 ? 1 : workers * kTilesPerWorker),
                       kBufferBytes / width, (kSweepBytes / width) * (kSweepBytes / width));
   }
@@ -113,7 +108,8 @@ Steps TileCopier::buffer_steps(Operand operand) const {
 
 TileCopier::Step TileCopier::find_step(const Kernels& kernels, Operand operand, Steps to,
                                        Steps from, bool streaming) const {
-  const Move move{geometry_.widths[operand], tiling_.rows(), tiling_.cols(), to, from};
+  const Move move{geometry_.widths[operand], tiling_.rows(), tiling_.cols(), to, from,
+                  tiling_.source_step()};
   const Mover streamer = streaming ? kernels.find_streaming_mover(move) : nullptr;
   return {move, streamer != nullptr ? streamer : kernels.find_mover(move)};
 }

@@ -48,7 +48,7 @@ class TileCopier {
 
     void operator()(std::int64_t rows, std::int64_t cols, std::byte* to,
                     const std::byte* from) const {
-      mover({move.width, rows, cols, move.to, move.from}, to, from);
+      mover({move.width, rows, cols, move.to, move.from, move.ahead}, to, from);
     }
   };
 

@@ -38,6 +38,11 @@ struct Geometry {
 
   Steps steps(Operand operand) const { return {row.steps[operand], col.steps[operand]}; }
 
+  /// The two tile axes of a plain copy, at full length.
+  Move whole_move() const {
+    return {widths[kDst], row.extent, col.extent, steps(kDst), steps(kSrc)};
+  }
+
   /// No conversion and no transform.
   bool plain;
   PerOperand<std::byte*> origins{};
@@ -65,6 +70,9 @@ class Tiling {
   /// The size of every tile but those at the far edges.
   std::int64_t rows() const { return rows_; }
   std::int64_t cols() const { return cols_; }
+
+  /// The usual distance in the source from one tile to the next.
+  std::int64_t source_step() const { return loops_[0].steps[kSrc]; }
 
   /// Calls `visit(tile)` for the tiles numbered [begin, end).
   template <class Visit>

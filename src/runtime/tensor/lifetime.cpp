@@ -5,6 +5,7 @@
 #include <new>
 #include <ostream>
 
+#include "runtime/memory/header_cache.hpp"
 #include "runtime/tensor/tensor_impl.hpp"
 
 namespace ovl {
@@ -21,17 +22,30 @@ constexpr std::size_t kHomeOverhead =
     (kHomeHeaderBytes + kMallocAlignment - 1) / kMallocAlignment * kMallocAlignment +
     kDefaultAlignment - kMallocAlignment;
 
+static_assert(kHomeHeaderBytes <= HeaderCache::kBlockBytes);
+
 struct FreeBlock {
   void operator()(void* block) const { std::free(block); }
 };
 using Block = std::unique_ptr<std::byte, FreeBlock>;
 
-Block allocate_block(std::size_t bytes) {
-  Block block(static_cast<std::byte*>(std::malloc(bytes)));
-  if (!block) {
-    fail(ErrorCode::out_of_memory, "Tensor", "out of memory for ", bytes, " bytes.");
+/// Blocks with no elements in them all have the size of a home header.
+Block allocate_block(std::size_t bytes = kHomeHeaderBytes) {
+  void* block = bytes <= HeaderCache::kBlockBytes ? HeaderCache::take() : std::malloc(bytes);
+  if (block == nullptr) {
+    fail(ErrorCode::out_of_memory, "Tensor", "out of memory for a tensor's header.");
   }
-  return block;
+  return Block(static_cast<std::byte*>(block));
+}
+
+void free_block(Storage* storage) {
+  const bool holds_elements = storage->origin == Origin::home_block;
+  storage->~Storage();
+  if (holds_elements) {
+    std::free(storage);
+  } else {
+    HeaderCache::give(storage);
+  }
 }
 
 Storage* home_of(TensorImpl* tensor) {
@@ -47,8 +61,7 @@ void give_back_memory(Storage& storage) {
 
 void leave_block(Storage* storage) {
   if (storage->residents.drop()) {
-    storage->~Storage();
-    std::free(storage);
+    free_block(storage);
   }
 }
 
@@ -98,6 +111,7 @@ Tensor allocate_tensor(const char* call, element::Type type, const Shape& shape,
     storage.base =
         after_header + -reinterpret_cast<std::uintptr_t>(after_header) % kDefaultAlignment;
     storage.capacity = bytes;
+    storage.origin = Origin::home_block;
   } else {
     take_memory(storage, bytes, allocator);
   }
@@ -115,7 +129,7 @@ Tensor borrow_memory(element::Type type, const Shape& shape, std::size_t size, v
 }
 
 Tensor begin_view(const TensorImpl& parent) {
-  Block block = allocate_block(sizeof(TensorImpl));
+  Block block = allocate_block();
   auto* view = new (block.get()) TensorImpl(parent.type, parent.shape, parent.strides);
   static_cast<void>(block.release());
   view->is_view = true;
@@ -132,7 +146,7 @@ Tensor begin_view(const TensorImpl& parent) {
 
 using namespace detail;
 
-Tensor::Tensor(element::Type type, const Shape& shape, const Allocator& allocator)
+[[gnu::flatten]] Tensor::Tensor(element::Type type, const Shape& shape, const Allocator& allocator)
     : Tensor(allocate_tensor("Tensor", type, shape, allocator)) {}
 
 Tensor::Tensor(const Tensor& other) noexcept : impl_(other.impl_) {
@@ -150,13 +164,12 @@ void Tensor::release() noexcept {
   Storage* home = tensor->is_view ? nullptr : home_of(tensor);
   tensor->~TensorImpl();
   if (home == nullptr) {
-    std::free(tensor);
+    HeaderCache::give(tensor);
     release_storage(storage);
   } else if (storage == home && storage->references.is_one()) {
     // Both residents die together, with no atomic write.
     give_back_memory(*storage);
-    storage->~Storage();
-    std::free(storage);
+    free_block(storage);
   } else {
     leave_block(home);
     release_storage(storage);
@@ -191,7 +204,7 @@ void Tensor::set_shape(const Shape& shape) {
   set_row_major(new_shape, new_strides);
   std::unique_ptr<Storage, ReleaseStorage> spare;
   if (bytes > room) {
-    spare.reset(new (allocate_block(sizeof(Storage)).release()) Storage(1));
+    spare.reset(new (allocate_block().release()) Storage(1));
     take_memory(*spare, bytes, old_storage->allocator);
     tensor.storage = spare.release();
     spare.reset(old_storage);

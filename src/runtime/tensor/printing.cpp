@@ -88,14 +88,14 @@ class Printer {
     const auto length = static_cast<std::int64_t>(shape[0]);
     text_ += '[';
     for (std::int64_t index = 0; index < length; ++index) {
-      text_ += index == 0 ? "" : separator;
+      text_ += index == 0 ? std::string_view() : separator;
       // Many short axes have no middle to leave out, so the total is limited as well.
       if (printed_ >= kMostValuesInFull) {
         text_ += "...";
         break;
       }
       if (abridged_ && index == kEdgeIndices && length > 2 * kEdgeIndices) {
-        text_ += "..." + separator;
+        text_.append("...").append(separator);
         index = length - kEdgeIndices;
       }
       append(tensor[index], depth + 1);

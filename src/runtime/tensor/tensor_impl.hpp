@@ -34,7 +34,8 @@ class ReferenceCount {
 };
 
 enum class Origin : std::uint8_t {
-  none,  ///< Nothing to give back: the elements are in the home block, or there are none.
+  none,
+  home_block,
   allocator,
   borrowed,
 };
@@ -80,7 +81,7 @@ struct TensorImpl {
   Strides strides;
 };
 
-[[noreturn]] void fail_null_tensor(const char* call, const char* role);
+[[noreturn, gnu::noinline]] void fail_null_tensor(const char* call, const char* role);
 
 inline TensorImpl& impl_of(const Tensor& tensor, const char* call, const char* role = "tensor") {
   TensorImpl* impl = Access::impl(tensor);
@@ -90,7 +91,7 @@ inline TensorImpl& impl_of(const Tensor& tensor, const char* call, const char* r
   return *impl;
 }
 
-[[noreturn]] void fail_read_only(const char* call, const TensorImpl& tensor);
+[[noreturn, gnu::noinline]] void fail_read_only(const char* call, const TensorImpl& tensor);
 
 /// Prints `f32 [2,3]`.
 std::ostream& operator<<(std::ostream& out, const TensorImpl& tensor);

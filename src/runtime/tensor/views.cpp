@@ -48,8 +48,8 @@ Tensor keep_axes(const TensorImpl& parent, Predicate keep) {
   return result;
 }
 
-[[noreturn]] void fail_region(const TensorImpl& parent, const Coordinate& begin,
-                              const Coordinate& end) {
+[[noreturn, gnu::noinline]] void fail_region(const TensorImpl& parent, const Coordinate& begin,
+                                             const Coordinate& end) {
   const bool ranks_agree = begin.size() == parent.shape.size() && end.size() == begin.size();
   fail(ranks_agree ? ErrorCode::out_of_range : ErrorCode::invalid_argument, "Tensor",
        "the region from ", begin, " to ", end, " does not fit ", parent,
@@ -140,7 +140,8 @@ void change_width(const char* call, const TensorImpl& parent, TensorImpl& view) 
 
 }  // namespace
 
-Tensor::Tensor(const Tensor& parent, const Coordinate& begin, const Coordinate& end)
+[[gnu::flatten]] Tensor::Tensor(const Tensor& parent, const Coordinate& begin,
+                                const Coordinate& end)
     : Tensor(view_region(impl_of(parent, "Tensor", "parent"), begin, end)) {}
 
 Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end, std::int64_t step) const {

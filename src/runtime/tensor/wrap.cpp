@@ -70,8 +70,9 @@ Tensor borrow_pointer(element::Type type, const Shape& shape, void* data, const 
   return tensor;
 }
 
-[[noreturn]] void fail_short_buffer(element::Type type, const Shape& shape, std::size_t needed,
-                                    std::size_t bytes, const WrapOptions& options) {
+[[noreturn, gnu::noinline]] void fail_short_buffer(element::Type type, const Shape& shape,
+                                                   std::size_t needed, std::size_t bytes,
+                                                   const WrapOptions& options) {
   const bool strided = !options.strides.empty();
   std::string remedy = strided ? " Strides and the offset count elements, not bytes." : "";
   if (is_padded_nibble(type)) {
@@ -88,8 +89,8 @@ Tensor borrow_pointer(element::Type type, const Shape& shape, void* data, const 
 Tensor::Tensor(element::Type type, const Shape& shape, void* data, const Strides& strides)
     : Tensor(borrow_pointer(type, shape, data, strides)) {}
 
-Tensor Tensor::wrap(element::Type type, const Shape& shape, void* data, std::size_t bytes,
-                    const WrapOptions& options) {
+[[gnu::flatten]] Tensor Tensor::wrap(element::Type type, const Shape& shape, void* data,
+                                     std::size_t bytes, const WrapOptions& options) {
   constexpr const char* kCall = "Tensor::wrap";
   const std::size_t size = checked_size(kCall, shape);
   check_pointer(kCall, type, shape, size, data);

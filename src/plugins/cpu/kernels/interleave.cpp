@@ -32,6 +32,9 @@ HWY_INLINE void split_channels(const Move& move, std::byte* to, const std::byte*
   for (std::int64_t next = 0; next < whole; next += kLanes<T>) {
     const std::int64_t col = std::min(next, whole - kLanes<T>);
     const T* pixels = as<T>(from + col * move.from.col);
+    for (std::int64_t at = 0; at < kVectorBytes * std::int64_t{kChannels}; at += kLineBytes) {
+      prefetch(from, col * move.from.col + at + move.ahead);
+    }
     Channels<T, kChannels> v;
     if constexpr (kChannels == 2) {
       hn::LoadInterleaved2(d, pixels, v[0], v[1]);
@@ -62,7 +65,8 @@ void deinterleave(const Move& given, std::byte* to, const std::byte* from) {
 /// Takes every kChannels-th element of each row.
 template <class T, std::size_t kChannels>
 void subsample(const Move& given, std::byte* to, const std::byte* from) {
-  const Move one_row{given.width, 1, given.cols, given.to, given.from};
+  const Move one_row{given.width, 1,          given.cols,
+                     given.to,    given.from, given.rows > 1 ? given.from.row : given.ahead};
   for (std::int64_t row = 0, rows = given.rows; row < rows; ++row) {
     split_channels<T, kChannels>(one_row, to + row * one_row.to.row, from + row * one_row.from.row);
   }

@@ -28,6 +28,8 @@ struct Move {
   std::int64_t cols = 0;
   Steps to;
   Steps from;
+  /// From this source to that of the next Move, as a hint for prefetching.
+  std::int64_t ahead = 0;
 };
 
 /// Whether the transposing kernels serve a Move: each side is dense one way, for a vector or more.
@@ -68,9 +70,20 @@ enum class Operands {
   arrays,    ///< One value each for every element.
 };
 
+/// Between real types.
+struct Conversion {
+  element::Type from;
+  element::Type to;
+  numeric::Hub hub;
+  Operands operands = Operands::none;
+  bool streaming = false;
+};
+
+struct FusedKernels {
+  /// One stage from source to destination, or null.
+  Stage (*find)(const Conversion& conversion);
+};
 struct ConvertKernels {
-  /// Source to destination in one loop, for the types that models use most. Null for the rest.
-  Stage (*find_fused)(element::Type from, element::Type to, Operands operands, bool streaming);
   Stage (*find_widen)(element::Type from, numeric::Hub hub);
   Stage (*find_normalize)(numeric::Hub hub, Operands operands);
   Stage (*find_narrow)(numeric::Hub hub, element::Type to);
@@ -79,6 +92,7 @@ struct ConvertKernels {
 RowKernels row_kernels(InstructionSet isa);
 TransposeKernels transpose_kernels(InstructionSet isa);
 InterleaveKernels interleave_kernels(InstructionSet isa);
+FusedKernels fused_kernels(InstructionSet isa);
 ConvertKernels convert_kernels(InstructionSet isa);
 
 /// Orders this thread's streaming stores before its later ones.
@@ -89,6 +103,7 @@ struct Kernels {
       : rows(row_kernels(isa)),
         transpose(transpose_kernels(isa)),
         interleave(interleave_kernels(isa)),
+        fused(fused_kernels(isa)),
         convert(convert_kernels(isa)) {}
 
   Mover find_mover(const Move& move) const {
@@ -106,6 +121,7 @@ struct Kernels {
   RowKernels rows;
   TransposeKernels transpose;
   InterleaveKernels interleave;
+  FusedKernels fused;
   ConvertKernels convert;
 };
 

@@ -16,7 +16,8 @@ namespace {
 constexpr std::int64_t kUnrolledBytes = 4 * kVectorBytes;
 
 /// For a line or more. The first and last lines overlap the aligned ones between them.
-HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
+HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t bytes,
+                         std::int64_t ahead) {
   const hn::ScalableTag<std::uint8_t> d;
   std::int64_t at = bytes_to_next_line(to);
   if (at != 0) {
@@ -24,6 +25,9 @@ HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t byte
   }
   // Loading before storing keeps a load from waiting on a store whose address is 4 KiB away.
   for (; at + kUnrolledBytes <= bytes; at += kUnrolledBytes) {
+    for (std::int64_t line = 0; line < kUnrolledBytes; line += kLineBytes) {
+      prefetch(from, at + line + ahead);
+    }
     std::array<hn::Vec<decltype(d)>, 4> vectors;
     for (std::size_t k = 0; k < vectors.size(); ++k) {
       vectors[k] = hn::LoadU(d, as<std::uint8_t>(from + at) + k * kVectorBytes);
@@ -59,7 +63,7 @@ void copy_rows(const Move& given, std::byte* to, const std::byte* from) {
     if constexpr (kStreaming) {
       stream_row(to + row * move.to.row, from + row * move.from.row, bytes);
     } else {
-      copy_row(to + row * move.to.row, from + row * move.from.row, bytes);
+      copy_row(to + row * move.to.row, from + row * move.from.row, bytes, move.from.row);
     }
   }
 }

@@ -60,26 +60,52 @@ struct Strip {
     return vectors;
   }
 
-  static HWY_INLINE void run(std::byte* to, std::int64_t to_row, const std::byte* from,
-                             std::int64_t from_col) {
-    const D d;
+  /// Calls `take(row, vector)` for each destination row.
+  template <class Take>
+  static HWY_INLINE void for_each_row(const std::byte* from, std::int64_t from_col,
+                                      const Take& take) {
     constexpr auto kSide = static_cast<std::int64_t>(kBlock<T>);
     const Vectors first = load_transposed(from, from_col);
     if constexpr (kBytes == 64) {
       const Vectors second = load_transposed(from + kSide * from_col, from_col);
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < kBlock<T>; ++k) {
-        std::byte* row = to + static_cast<std::int64_t>(k) * to_row;
-        hn::StoreU(hn::OddEvenBlocks(hn::SwapAdjacentBlocks(second[k]), first[k]), d, as<T>(row));
-        hn::StoreU(hn::OddEvenBlocks(second[k], hn::SwapAdjacentBlocks(first[k])), d,
-                   as<T>(row + kSide * to_row));
+        const auto row = static_cast<std::int64_t>(k);
+        take(row, hn::OddEvenBlocks(hn::SwapAdjacentBlocks(second[k]), first[k]));
+        take(row + kSide, hn::OddEvenBlocks(second[k], hn::SwapAdjacentBlocks(first[k])));
       }
     } else {
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < kBlock<T>; ++k) {
-        hn::StoreU(first[k], d, as<T>(to + static_cast<std::int64_t>(k) * to_row));
+        take(static_cast<std::int64_t>(k), first[k]);
       }
     }
+  }
+
+  static HWY_INLINE void store(std::byte* to, std::int64_t to_row, const std::byte* from,
+                               std::int64_t from_col) {
+    for_each_row(from, from_col, [=](std::int64_t row, hn::Vec<D> values) HWY_ATTR {
+      hn::StoreU(values, D(), as<T>(to + row * to_row));
+    });
+  }
+
+  /// Streams a whole line of each row. Its parts must be written together, so all but the last
+  /// wait.
+  static HWY_INLINE void stream_line(std::byte* to, std::int64_t to_row, const std::byte* from,
+                                     std::int64_t from_col) {
+    constexpr std::int64_t kEarlyBytes = kLineBytes - kBytes;
+    alignas(kLineBytes) std::array<std::byte, kRows * kLineBytes> early;
+    for (std::int64_t at = 0; at < kEarlyBytes; at += kBytes) {
+      store(early.data() + at, kLineBytes, from + at / kWidth<T> * from_col, from_col);
+    }
+    for_each_row(from + kEarlyBytes / kWidth<T> * from_col, from_col,
+                 [&](std::int64_t row, hn::Vec<D> values) HWY_ATTR {
+                   for (std::int64_t at = 0; at < kEarlyBytes; at += kBytes) {
+                     hn::Stream(hn::Load(D(), as<T>(early.data() + row * kLineBytes + at)), D(),
+                                as<T>(to + row * to_row + at));
+                   }
+                   hn::Stream(values, D(), as<T>(to + row * to_row + kEarlyBytes));
+                 });
   }
 };
 
@@ -107,8 +133,8 @@ void transpose(const Move& given, std::byte* to, const std::byte* from) {
       const std::int64_t row = std::min(next_row, move.rows - S::kRows);
       for (std::int64_t next_col = band; next_col < band_end; next_col += S::kCols) {
         const std::int64_t col = std::min(next_col, move.cols - S::kCols);
-        S::run(to + row * move.to.row + col * kWidth<T>, move.to.row,
-               from + col * move.from.col + row * kWidth<T>, move.from.col);
+        S::store(to + row * move.to.row + col * kWidth<T>, move.to.row,
+                 from + col * move.from.col + row * kWidth<T>, move.from.col);
       }
     }
   }
@@ -131,40 +157,87 @@ HWY_INLINE void stream_lines(std::byte* row, std::int64_t row_bytes, std::int64_
   }
 }
 
-/// Transposes a line's worth of rows into a small buffer, and streams whole lines out of it. Where
-/// destination rows start inside lines, each band also stages the first line of the next.
+/// Runs a few lines ahead of a sweep, across its columns in turn and on into the next band. Asking
+/// for lines a few at a time, between the stores, keeps reads and writes in flight together.
+class Lookahead {
+ public:
+  Lookahead(const Move& move, const std::byte* first_column, std::int64_t columns)
+      : first_column_(first_column),
+        step_(move.from.col),
+        band_step_(columns * step_),
+        column_bytes_(move.rows * move.width) {}
+
+  HWY_INLINE void advance(std::int64_t lines) {
+    for (; lines > 0; --lines) {
+      prefetch(first_column_, band_ + column_ + byte_);
+      column_ += step_;
+      if (column_ == band_step_) {
+        column_ = 0;
+        byte_ += kLineBytes;
+        if (byte_ >= column_bytes_) {
+          byte_ = 0;
+          band_ += band_step_;
+        }
+      }
+    }
+  }
+
+ private:
+  const std::byte* first_column_;
+  std::int64_t step_;
+  std::int64_t band_step_;
+  std::int64_t column_bytes_;
+  std::int64_t band_ = 0;
+  std::int64_t column_ = 0;
+  std::int64_t byte_ = 4 * kLineBytes;
+};
+
+/// Where destination rows start inside lines, a band and the first line of the next pass through a
+/// small buffer, from which each row takes its own whole lines. Such bands are wider, so that less
+/// is transposed twice.
+template <class T, bool kAligned>
+void stream_bands(const Move& move, std::byte* to, const std::byte* from) {
+  using S = Strip<T, kVectorBytes>;
+  constexpr std::int64_t kLine = kLineBytes / kWidth<T>;
+  constexpr std::int64_t kBandCols = (kAligned ? 2 : 4) * kLine;
+  constexpr std::int64_t kStagedCols = kBandCols + (kAligned ? 0 : kLine);
+  constexpr std::int64_t kPitch = kStagedCols * kWidth<T>;
+  alignas(kLineBytes) std::array<std::byte, S::kRows * kPitch> staging;
+
+  for (std::int64_t band = 0; band < move.cols; band += kBandCols) {
+    const std::int64_t cols = std::min(move.cols - band, kBandCols);
+    const std::int64_t staged_cols = std::min(move.cols - band, kStagedCols);
+    Lookahead lookahead(move, from + (band + staged_cols - cols) * move.from.col, cols);
+    for (std::int64_t row = 0; row < move.rows; row += S::kRows) {
+      const std::int64_t rows = std::min(S::kRows, move.rows - row);
+      const std::byte* corner = from + band * move.from.col + row * kWidth<T>;
+      std::byte* first_row = to + row * move.to.row;
+      if (kAligned && rows == S::kRows && cols % kLine == 0) {
+        for (std::int64_t col = 0; col < cols; col += kLine) {
+          lookahead.advance(S::kRows);
+          S::stream_line(first_row + (band + col) * kWidth<T>, move.to.row,
+                         corner + col * move.from.col, move.from.col);
+        }
+        continue;
+      }
+      transpose<T>({kWidth<T>, rows, staged_cols, {kPitch, kWidth<T>}, move.from}, staging.data(),
+                   corner);
+      for (std::int64_t k = 0; k < rows; ++k) {
+        lookahead.advance((cols + kLine - 1) / kLine);
+        stream_lines(first_row + k * move.to.row, move.cols * kWidth<T>, band * kWidth<T>,
+                     (band + cols) * kWidth<T>, staging.data() + k * kPitch);
+      }
+    }
+  }
+}
+
 template <class T>
 void stream_transposed(const Move& given, std::byte* to, const std::byte* from) {
   const Move move = given;
-  constexpr std::int64_t kLine = kLineBytes / kWidth<T>;
-  constexpr std::int64_t kPitch = kBand<T> * kWidth<T> + kLineBytes;
-  // Far enough to hide the wait for memory, near enough to stay in the cache until it is used.
-  constexpr std::int64_t kAheadBytes = 256;
-  alignas(kLineBytes) std::array<std::byte, kLine * kPitch> staging;
-
-  const bool aligned = bytes_to_next_line(to) == 0 && move.to.row % kLineBytes == 0;
-  const std::int64_t column_bytes = move.rows * kWidth<T>;
-  for (std::int64_t band = 0; band < move.cols; band += kBand<T>) {
-    const std::int64_t band_end = std::min(move.cols, band + kBand<T>);
-    const std::int64_t staged_cols = std::min(move.cols - band, kBand<T> + (aligned ? 0 : kLine));
-    for (std::int64_t row = 0; row < move.rows; row += kLine) {
-      const Move part{
-          kWidth<T>, std::min(kLine, move.rows - row), staged_cols, {kPitch, kWidth<T>}, move.from};
-      const std::byte* corner = from + band * move.from.col + row * kWidth<T>;
-      // Near the end of a sweep, look ahead into the next band.
-      const bool wraps = row * kWidth<T> + kAheadBytes >= column_bytes;
-      const std::int64_t ahead = column_bytes <= kAheadBytes ? kBand<T> * move.from.col
-                                 : wraps ? kAheadBytes + kBand<T> * move.from.col - column_bytes
-                                         : kAheadBytes;
-      for (std::int64_t col = 0; col < staged_cols; ++col) {
-        prefetch(corner, col * move.from.col + ahead);
-      }
-      transpose<T>(part, staging.data(), corner);
-      for (std::int64_t k = 0; k < part.rows; ++k) {
-        stream_lines(to + (row + k) * move.to.row, move.cols * kWidth<T>, band * kWidth<T>,
-                     band_end * kWidth<T>, staging.data() + k * kPitch);
-      }
-    }
+  if (bytes_to_next_line(to) == 0 && move.to.row % kLineBytes == 0) {
+    stream_bands<T, true>(move, to, from);
+  } else {
+    stream_bands<T, false>(move, to, from);
   }
 }
 

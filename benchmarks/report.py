@@ -1,0 +1,106 @@
+"""Runs openvino_like beside the peers that were built and the physical limit, and prints a table."""
+
+import argparse
+import importlib.util
+import re
+import statistics
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from cases import HEADLINE, OTHERS, Case
+
+PEERS = {"openvino": "OpenVINO", "torch": "libtorch", "open3d": "Open3D", "onednn": "oneDNN"}
+
+
+def find_contestants(programs: Path) -> dict[str, list[str]]:
+    names = {"ours": "ours", "limit": "limit", **PEERS}
+    found = {
+        title: [str(program)]
+        for name, title in names.items()
+        if (program := programs / f"bench_{name}").exists()
+    }
+    if importlib.util.find_spec("numpy"):
+        script = Path(__file__).parent / "contestants" / "numpy_contestant.py"
+        found["NumPy"] = [sys.executable, str(script)]
+    return found
+
+
+def run_once(command: list[str], cases: list[Case]) -> tuple[str, dict[int, float]]:
+    """The contestant's version, and the nanoseconds of its best timing for each case that it can do."""
+    lines = "".join(case.line(str(index)) + "\n" for index, case in enumerate(cases))
+    version, *results = subprocess.run(
+        command,
+        input=lines,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stdout.splitlines()
+    best: dict[int, float] = {}
+    for index, time in map(str.split, results):
+        best[int(index)] = min(float(time), best.get(int(index), float("inf")))
+    return version, best
+
+
+def duration(nanoseconds: float) -> str:
+    scale, unit = next(pair for pair in [(1e6, "ms"), (1e3, "us"), (1.0, "ns")] if nanoseconds >= pair[0] or pair[1] == "ns")
+    value = nanoseconds / scale
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
+
+
+def print_table(cases: list[Case], times: list[dict[str, float]]) -> None:
+    rows = [["case", "ours", "fastest peer", "speed-up", "limit", "of limit", "rule"]]
+    speedups = []
+    for case, peers in zip(cases, times, strict=True):
+        ours = peers.pop("ours")
+        limit = peers.pop("limit", None)
+        share = limit / ours if limit else 0
+        row = [case.title, duration(ours), "", "", "", "", ""]
+        if limit:
+            row[4:6] = [duration(limit), f"{share:.0%}"]
+        if peers:
+            fastest = min(peers, key=peers.__getitem__)
+            speedups.append(speedup := peers[fastest] / ours)
+            row[2:4] = [f"{fastest} {duration(peers[fastest])}", f"{speedup:.2f}x"]
+            row[6] = "met" if speedup >= 2 or (speedup >= 1 and share >= 0.9) else "MISSED"
+        rows.append(row)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    for row in rows:
+        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+    if speedups:
+        print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(speedups):.2f}x")
+    else:
+        print("\nNo peer was found. docs/performance.md says how to add them.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("programs", type=Path, help="the folder of the bench_* programs")
+    parser.add_argument("--others", action="store_true", help="odd sizes, other types and ranks")
+    parser.add_argument("--filter", default="", help="a regular expression for the cases' titles")
+    parser.add_argument("--skip", nargs="+", default=[], metavar="NAME", help="peers to leave out")
+    parser.add_argument("--rounds", type=int, default=5, help="each contestant's best counts")
+    options = parser.parse_args()
+    cases = [c for c in (OTHERS if options.others else HEADLINE) if re.search(options.filter, c.title)]
+    if not cases or options.rounds < 1:
+        parser.error("there is nothing to run")
+
+    contestants = find_contestants(options.programs)
+    samples: list[dict[str, list[float]]] = [defaultdict(list) for _ in cases]
+    versions = {}
+    # Contestants take turns, so that each meets the machine's quiet spells.
+    for turn in range(options.rounds):
+        print(f"Round {turn + 1} of {options.rounds}", file=sys.stderr)
+        for name, command in contestants.items():
+            if name not in options.skip:
+                versions[name], best = run_once(command, cases)
+                for index, time in best.items():
+                    samples[index][name].append(time)
+    print("; ".join(f"{name} {version}" for name, version in versions.items()), end="\n\n")
+    print_table(cases, [{n: min(t) for n, t in row.items()} for row in samples])
+
+
+if __name__ == "__main__":
+    main()
