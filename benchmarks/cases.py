@@ -75,8 +75,12 @@ HEADLINE = [
     copy("transpose f16 4096x11008", "f16", dense(4096, 11008).permute(1, 0)),
     copy("transpose u8 4096x4096", "u8", dense(4096, 4096).permute(1, 0)),
     copy("NCHW to NHWC f32 8x64x112x112", "f32", dense(8, 64, 112, 112).permute(0, 2, 3, 1)),
-    copy("swap heads and tokens, f16 4x512x32x128", "f16", dense(4, 512, 32, 128).permute(0, 2, 1, 3)),
-    copy("copy ROI 3x640x640 of f32 3x1080x1920", "f32", dense(3, 1080, 1920)[:, 220:860, 640:1280]),
+    copy(
+        "swap heads and tokens, f16 4x512x32x128", "f16", dense(4, 512, 32, 128).permute(0, 2, 1, 3)
+    ),
+    copy(
+        "copy ROI 3x640x640 of f32 3x1080x1920", "f32", dense(3, 1080, 1920)[:, 220:860, 640:1280]
+    ),
     copy("u8 HWC to f32 CHW, 1080p", "u8 f32", FRAME.permute(2, 0, 1)),
     copy("crop 640x640, to CHW, normalise", "u8 f32", CROP, "normalize"),
     copy("the same, to f16", "u8 f16", CROP, "normalize"),
@@ -87,6 +91,7 @@ HEADLINE = [
 
 # Odd sizes, unaligned offsets, other types and other ranks.
 OTHERS = [
+    copy("copy 2,500,003 bytes from an odd address", "u8", dense(2500004)[1:,]),
     copy("transpose f32 4001x4099", "f32", dense(4001, 4099).permute(1, 0)),
     copy("transpose f32 512x512", "f32", dense(512, 512).permute(1, 0)),
     copy("transpose f32 37x53", "f32", dense(37, 53).permute(1, 0)),
@@ -99,13 +104,29 @@ OTHERS = [
     copy("BGR to RGB u8, 1080p", "u8", FRAME[:, :, ::-1]),
     copy("RGBA to RGB u8, 720p", "u8", dense(720, 1280, 4)[:, :, :3]),
     copy("rotate u8 HWC, 720p", "u8", dense(720, 1280, 3).permute(1, 0, 2)),
-    copy("crop 223x225 at an odd offset, normalise", "u8 f32", dense(481, 641, 3)[7:230, 13:238, :].permute(2, 0, 1), "normalize"),
-    copy("4K RGBA to CHW f16, normalise", "u8 f16", dense(2160, 3840, 4)[:, :, :3].permute(2, 0, 1), "normalize"),
+    copy(
+        "crop 223x225 at an odd offset, normalise",
+        "u8 f32",
+        dense(481, 641, 3)[7:230, 13:238, :].permute(2, 0, 1),
+        "normalize",
+    ),
+    copy(
+        "4K RGBA to CHW f16, normalise",
+        "u8 f16",
+        dense(2160, 3840, 4)[:, :, :3].permute(2, 0, 1),
+        "normalize",
+    ),
     copy("patches 16x16 of f32 3x224x224", "f32", dense(3, 14, 16, 14, 16).permute(1, 3, 0, 2, 4)),
-    copy("pixel shuffle f32 16x2x2x135x240", "f32", dense(16, 2, 2, 135, 240).permute(0, 3, 1, 4, 2)),
+    copy(
+        "pixel shuffle f32 16x2x2x135x240", "f32", dense(16, 2, 2, 135, 240).permute(0, 3, 1, 4, 2)
+    ),
     copy("6-channel i16 audio to f32 planes", "i16 f32", dense(480000, 6).permute(1, 0)),
     copy("every second column, f32 999x2001", "f32", dense(999, 2001)[:, 1::2]),
-    copy("reverse the axes of f32 5x7x3x11x4x6x9", "f32", dense(5, 7, 3, 11, 4, 6, 9).permute(6, 5, 4, 3, 2, 1, 0)),
+    copy(
+        "reverse the axes of f32 5x7x3x11x4x6x9",
+        "f32",
+        dense(5, 7, 3, 11, 4, 6, 9).permute(6, 5, 4, 3, 2, 1, 0),
+    ),
     copy("f16 to f32, 100,003 values", "f16 f32", dense(100003)),
     copy("i64 to i32, 1,000,003 values", "i64 i32", dense(1000003)),
     copy("f64 to bf16, 5,000,011 values", "f64 bf16", dense(5000011)),

@@ -44,7 +44,11 @@ def run_once(command: list[str], cases: list[Case]) -> tuple[str, dict[int, floa
 
 
 def duration(nanoseconds: float) -> str:
-    scale, unit = next(pair for pair in [(1e6, "ms"), (1e3, "us"), (1.0, "ns")] if nanoseconds >= pair[0] or pair[1] == "ns")
+    scale, unit = next(
+        pair
+        for pair in [(1e6, "ms"), (1e3, "us"), (1.0, "ns")]
+        if nanoseconds >= pair[0] or pair[1] == "ns"
+    )
     value = nanoseconds / scale
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
 
@@ -83,7 +87,9 @@ def main() -> None:
     parser.add_argument("--skip", nargs="+", default=[], metavar="NAME", help="peers to leave out")
     parser.add_argument("--rounds", type=int, default=5, help="each contestant's best counts")
     options = parser.parse_args()
-    cases = [c for c in (OTHERS if options.others else HEADLINE) if re.search(options.filter, c.title)]
+    cases = [
+        c for c in (OTHERS if options.others else HEADLINE) if re.search(options.filter, c.title)
+    ]
     if not cases or options.rounds < 1:
         parser.error("there is nothing to run")
 

@@ -9,6 +9,7 @@
 
 #include <hwy/cache_control.h>
 #include <omp.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <bit>
@@ -77,6 +78,16 @@ std::string version() { return std::to_string(omp_get_max_threads()) + " threads
 std::vector<Form> forms_of(const Case& c) {
   const std::size_t to = width_of(c.to);
   const std::size_t from = width_of(c.from);
+  if (c.kind == Kind::fresh) {
+    // The caller's thread touches the pages, so the limit is how fast the kernel clears huge ones.
+    return {[bytes = c.buffer_bytes] {
+      void* pages =
+          mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      madvise(pages, bytes, MADV_HUGEPAGE);
+      touch_pages(pages, bytes);
+      munmap(pages, bytes);
+    }};
+  }
   // Smaller cases are limited by the cost of a call, which has no physical floor.
   if ((c.kind != Kind::copy && c.kind != Kind::normalize) || c.size() * (to + from) < 65536) {
     return {};

@@ -133,7 +133,9 @@ template <class T>
 std::ostream& operator<<(std::ostream& out, const Dims<T>& dims) {
   std::string text = "[";
   for (const T value : dims) {
-    text += text.size() > 1 ? "," : "";
+    if (text.size() > 1) {
+      text += ',';
+    }
     text += std::to_string(value);
   }
   return out << text + "]";

@@ -35,7 +35,14 @@ bool visits_a_position_twice(std::span<const Step> steps, std::int64_t position,
 
 }  // namespace
 
-void fail_too_many_elements(const char* call, const Shape& shape) {
+std::size_t size_if_empty(const char* call, const Shape& shape) {
+  std::size_t product = 1;
+  if (std::all_of(shape.begin(), shape.end(), [&](std::size_t length) {
+        return !__builtin_mul_overflow(product, std::max<std::size_t>(length, 1), &product) &&
+               product <= kMaxElements;
+      })) {
+    return 0;
+  }
   const bool negative = std::any_of(shape.begin(), shape.end(), [](std::size_t length) {
     return static_cast<std::int64_t>(length) < 0;
   });

@@ -15,21 +15,18 @@ namespace ovl::detail {
 /// type still fits an int64_t.
 inline constexpr std::int64_t kMaxElements = (std::int64_t{1} << 56) - 1;
 
-[[noreturn, gnu::noinline]] void fail_too_many_elements(const char* call, const Shape& shape);
+/// For a shape whose plain product is 0 or too large: returns 0, or throws.
+[[gnu::noinline]] std::size_t size_if_empty(const char* call, const Shape& shape);
 
 /// The number of elements. Throws if the non-zero lengths multiply to more than kMaxElements.
 inline std::size_t checked_size(const char* call, const Shape& shape) {
   std::size_t product = 1;
-  bool empty = false;
-  bool overflow = false;
   for (const std::size_t length : shape) {
-    empty |= length == 0;
-    overflow |= __builtin_mul_overflow(product, length == 0 ? 1 : length, &product);
+    if (__builtin_mul_overflow(product, length, &product)) [[unlikely]] {
+      return size_if_empty(call, shape);
+    }
   }
-  if (overflow || product > kMaxElements) {
-    fail_too_many_elements(call, shape);
-  }
-  return empty ? 0 : product;
+  return product - 1 < kMaxElements ? product : size_if_empty(call, shape);
 }
 
 /// `shape` has passed checked_size, and `strides` has its rank.

@@ -16,5 +16,17 @@ foreach(isa IN LISTS instruction_sets)
   set_property(TEST backend.${isa}.streaming APPEND PROPERTY ENVIRONMENT OVL_CPU_CACHE_BYTES=0)
 endforeach()
 
-ovl_add_tests(functional_tests view_property_test.cpp)
+find_package(TBB REQUIRED)
+ovl_add_tests(functional_tests plugin_loading_test.cpp process_test.cpp threads_test.cpp view_property_test.cpp)
+target_link_libraries(functional_tests PRIVATE TBB::tbb)
+target_compile_definitions(functional_tests PRIVATE
+  CPU_PLUGIN="$<TARGET_FILE:openvino_like_cpu_plugin>" NOT_A_PLUGIN="$<TARGET_FILE:openvino_like_io>")
 gtest_discover_tests(functional_tests DISCOVERY_MODE PRE_TEST)
+
+# A plain program cannot link sanitised libraries.
+if(NOT OVL_SANITIZE)
+  foreach(mode IN ITEMS install subdirectory)
+    add_test(NAME packaging.${mode}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging_test.sh ${mode} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  endforeach()
+endif()

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "functional/backend_test.hpp"
 #include "support/oracle.hpp"
@@ -104,6 +105,33 @@ TEST_F(Rounding, EveryPairOfTypesAgreesAroundEveryPowerOfTwo) {
     }
     for (const element::Type to : oracle::kRealTypes) {
       expect_right(Tensor::wrap(from, {values.size() + 500}, bytes.data(), bytes.size()), to);
+    }
+  }
+}
+
+TEST_F(Rounding, NormalizeGivesTheBitsOfATrueDivision) {
+  const Tensor values = all_patterns(element::i16);
+  const std::vector<float> exact = values.to_vector<float>();
+  Random random(2);
+  const auto any_float = [&] {
+    return std::bit_cast<float>(static_cast<std::uint32_t>(random.bits()));
+  };
+  const auto moderate = [&] {
+    return std::ldexp(static_cast<float>(random.below(1 << 24)) + 1,
+                      -static_cast<int>(random.below(40)));
+  };
+  for (int turn = 0; turn < 120; ++turn) {
+    const float mean = turn % 8 == 0 ? any_float() : turn % 8 == 1 ? 0 : moderate();
+    const float scale = turn % 5 == 0 ? any_float() : turn % 5 == 1 ? -0x1.FFFFFEp5F : moderate();
+    const Tensor result = normalize(values, full(element::f32, {}, mean),
+                                    full(element::f32, {}, scale), element::f32, {}, stream());
+    const float* got = result.data<float>();
+    for (std::size_t index = 0; index < exact.size(); ++index) {
+      const float expected = (exact[index] - mean) / scale;
+      if (std::bit_cast<std::uint32_t>(got[index]) != std::bit_cast<std::uint32_t>(expected)) {
+        ASSERT_TRUE(std::isnan(expected) && std::isnan(got[index]))
+            << exact[index] << ' ' << mean << ' ' << scale;
+      }
     }
   }
 }

@@ -114,18 +114,17 @@ TileCopier::Step TileCopier::find_step(const Kernels& kernels, Operand operand, 
   return {move, streamer != nullptr ? streamer : kernels.find_mover(move)};
 }
 
-void TileCopier::operator()(const Tile& tile, Scratch& scratch) const {
+void TileCopier::run_steps(const Tile& tile, Scratch& scratch) const {
   PerOperand<std::byte*> at = tile.corners;
   for (const Operand input : {kSrc, kA, kB}) {
     if (!route_.buffered[input]) {
       continue;
     }
     at[input] = scratch.buffers[input].data();
-    Tile& last = scratch.gathered[input];
-    if (last.corners[input] != tile.corners[input] || last.rows < tile.rows ||
-        last.cols < tile.cols) {
+    Scratch::Gathered& last = scratch.gathered[input];
+    if (last.corner != tile.corners[input] || last.rows < tile.rows || last.cols < tile.cols) {
       steps_[input](tile.rows, tile.cols, at[input], tile.corners[input]);
-      last = tile;
+      last = {tile.corners[input], tile.rows, tile.cols};
     }
   }
 

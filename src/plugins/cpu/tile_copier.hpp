@@ -17,7 +17,12 @@ class TileCopier {
   struct Scratch {
     alignas(kLineBytes) PerOperand<std::array<std::byte, kBufferBytes>> buffers;
     /// What each buffer was last gathered from. Operands often repeat from tile to tile.
-    PerOperand<Tile> gathered{};
+    struct Gathered {
+      const std::byte* corner;
+      std::int64_t rows;
+      std::int64_t cols;
+    };
+    PerOperand<Gathered> gathered{};
   };
 
   /// `streaming` says that the copy is too large for the caches. Tiles are cut small enough for
@@ -26,7 +31,13 @@ class TileCopier {
              bool streaming, std::int64_t workers);
 
   const Tiling& tiling() const { return tiling_; }
-  void operator()(const Tile& tile, Scratch& scratch) const;
+  void operator()(const Tile& tile, Scratch& scratch) const {
+    if (geometry_.plain && !route_.buffered[kSrc]) {
+      steps_[kDst](tile.rows, tile.cols, tile.corners[kDst], tile.corners[kSrc]);
+    } else {
+      run_steps(tile, scratch);
+    }
+  }
 
  private:
   /// The choices that do not depend on the size of a tile.
@@ -41,19 +52,24 @@ class TileCopier {
     Converter converter;
   };
 
-  /// A Move that lacks only the tile's size.
+  /// The Move for a tile of full size, and its mover.
   struct Step {
     Move move;
     Mover mover = nullptr;
 
     void operator()(std::int64_t rows, std::int64_t cols, std::byte* to,
                     const std::byte* from) const {
-      mover({move.width, rows, cols, move.to, move.from, move.ahead}, to, from);
+      if (rows == move.rows && cols == move.cols) {
+        mover(move, to, from);
+      } else {
+        mover({move.width, rows, cols, move.to, move.from, move.ahead}, to, from);
+      }
     }
   };
 
   static std::int64_t most_tile_elements(const Geometry& geometry, const Route& route,
                                          std::int64_t workers);
+  void run_steps(const Tile& tile, Scratch& scratch) const;
   Steps buffer_steps(Operand operand) const;
   Step find_step(const Kernels& kernels, Operand operand, Steps to, Steps from,
                  bool streaming) const;

@@ -98,7 +98,7 @@ Tiling::Tiling(const Geometry& geometry, std::int64_t most_elements)
     : geometry_(geometry), rows_(geometry.row.extent), cols_(geometry.col.extent) {
   if (geometry.scattered) {
     // The next tile reads on from each of these rows, so they must still be in the cache then.
-    constexpr std::int64_t kFewRows = 16;
+    constexpr std::int64_t kFewRows = 32;
     constexpr std::int64_t kDestinationRunBytes = 2048;
     const std::int64_t row_bytes = cols_ * geometry.widths[kDst];
     rows_ = piece_length(rows_, std::max(kFewRows, kDestinationRunBytes / row_bytes));

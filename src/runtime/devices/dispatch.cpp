@@ -43,8 +43,8 @@ struct EngineThreads {
 };
 
 /// False if the plugin declined.
-bool submit(const char* call, const DeviceImpl& device, const ovl_copy_op& copy,
-            const StreamImpl* stream) {
+[[gnu::always_inline]] inline bool submit(const char* call, const DeviceImpl& device,
+                                          const ovl_copy_op& copy, const StreamImpl* stream) {
   ovl_context context{sizeof context, 0, nullptr, nullptr, nullptr};
   EngineThreads engine;
   if (threads_are_gone.load(std::memory_order_relaxed)) {

@@ -32,8 +32,8 @@ class Message {
   ovl_message message_{text_.data(), text_.size()};
 };
 
-[[noreturn]] inline void fail_plugin_call(const char* call, std::string_view device,
-                                          ovl_status status, const Message& message) {
+[[noreturn, gnu::cold]] inline void fail_plugin_call(const char* call, std::string_view device,
+                                                     ovl_status status, const Message& message) {
   const ErrorCode code = status == OVL_OUT_OF_MEMORY ? ErrorCode::out_of_memory
                          : status == OVL_UNSUPPORTED ? ErrorCode::unsupported
                                                      : ErrorCode::plugin;

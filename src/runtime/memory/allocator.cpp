@@ -20,7 +20,7 @@ void Allocator::require_impl() const {
   }
 }
 
-void* Allocator::allocate(std::size_t bytes, std::size_t alignment) const {
+[[gnu::noinline]] void* Allocator::allocate(std::size_t bytes, std::size_t alignment) const {
   constexpr const char* kCall = "Allocator::allocate";
   if (!std::has_single_bit(alignment)) {
     fail(ErrorCode::invalid_argument, kCall, "alignment ", alignment, " is not a power of two.");
@@ -38,7 +38,8 @@ void* Allocator::allocate(std::size_t bytes, std::size_t alignment) const {
   return block;
 }
 
-void Allocator::deallocate(void* block, std::size_t bytes, std::size_t alignment) const noexcept {
+[[gnu::noinline]] void Allocator::deallocate(void* block, std::size_t bytes,
+                                             std::size_t alignment) const noexcept {
   if (block == nullptr) {
     return;
   }

@@ -51,15 +51,6 @@ void check_convertible(const char* call, element::Type from, element::Type to) {
   }
 }
 
-void check_broadcasts(const char* call, const char* role, const TensorImpl& input,
-                      const TensorImpl& destination) {
-  if (!broadcasts_to(input.shape, destination.shape)) {
-    fail(ErrorCode::invalid_argument, call, "the ", role, ", ", input,
-         ", does not broadcast to the destination, ", destination,
-         ". Counted from the last, each of its axes must match or have length 1.");
-  }
-}
-
 /// The common case of a plain copy between dense tensors of one shape. False if they overlap in a
 /// way that needs more care.
 [[gnu::always_inline]] inline bool try_flat_copy(const char* call, const TensorImpl& source,
@@ -88,10 +79,6 @@ void check_broadcasts(const char* call, const char* role, const TensorImpl& inpu
                                     const Transform& transform) {
   const bool plain = transform.kind == OVL_TRANSFORM_NONE;
   check_broadcasts(call, "source", source, destination);
-  if (!plain) {
-    check_broadcasts(call, "mean", *transform.a, destination);
-    check_broadcasts(call, "scale", *transform.b, destination);
-  }
   if (destination.size == 0) {
     return;
   }
@@ -141,6 +128,15 @@ void check_broadcasts(const char* call, const char* role, const TensorImpl& inpu
 }
 
 }  // namespace
+
+void check_broadcasts(const char* call, const char* role, const TensorImpl& input,
+                      const TensorImpl& destination) {
+  if (!broadcasts_to(input.shape, destination.shape)) {
+    fail(ErrorCode::invalid_argument, call, "the ", role, ", ", input,
+         ", does not broadcast to the destination, ", destination,
+         ". Counted from the last, each of its axes must match or have length 1.");
+  }
+}
 
 void copy(const char* call, const TensorImpl& source, const TensorImpl& destination,
           const Stream& stream, const Transform& transform) {

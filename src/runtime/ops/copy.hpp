@@ -8,12 +8,16 @@
 
 namespace ovl::detail {
 
-/// What a copy computes on the way. `a` and `b` have the type to compute in.
+/// What a copy computes on the way. `a` and `b` have the type to compute in, and broadcast to the
+/// destination.
 struct Transform {
   std::uint32_t kind = OVL_TRANSFORM_NONE;
   const TensorImpl* a = nullptr;
   const TensorImpl* b = nullptr;
 };
+
+void check_broadcasts(const char* call, const char* role, const TensorImpl& input,
+                      const TensorImpl& destination);
 
 void copy(const char* call, const TensorImpl& source, const TensorImpl& destination,
           const Stream& stream, const Transform& transform = {});

@@ -9,9 +9,10 @@ using namespace detail;
 
 constexpr const char* kCall = "normalize";
 
-Tensor as_operand(const Tensor& tensor, const char* role, element::Type type,
-                  const Stream& stream) {
+Tensor as_operand(const Tensor& tensor, const char* role, const TensorImpl& destination,
+                  element::Type type, const Stream& stream) {
   const TensorImpl& impl = impl_of(tensor, kCall, role);
+  check_broadcasts(kCall, role, impl, destination);
   return impl.type == type ? tensor : copy_as(kCall, impl, type, {}, stream);
 }
 
@@ -30,8 +31,8 @@ void normalize(const Tensor& source, const Tensor& mean, const Tensor& scale,
   check_result_type(to.type);
   const element::Type arithmetic =
       numeric::is_exact_in_f32(from.type) && to.type != element::f64 ? element::f32 : element::f64;
-  const Tensor a = as_operand(mean, "mean", arithmetic, stream);
-  const Tensor b = as_operand(scale, "scale", arithmetic, stream);
+  const Tensor a = as_operand(mean, "mean", to, arithmetic, stream);
+  const Tensor b = as_operand(scale, "scale", to, arithmetic, stream);
   copy(kCall, from, to, stream, {OVL_TRANSFORM_NORMALIZE, Access::impl(a), Access::impl(b)});
 }
 

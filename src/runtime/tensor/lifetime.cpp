@@ -155,7 +155,7 @@ Tensor::Tensor(const Tensor& other) noexcept : impl_(other.impl_) {
   }
 }
 
-void Tensor::release() noexcept {
+[[gnu::flatten]] void Tensor::release() noexcept {
   TensorImpl* tensor = impl_;
   if (!tensor->references.drop()) {
     return;

@@ -18,9 +18,20 @@ using numeric::Tag;
 template <class To, class From>
 void convert_loop(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from,
                   std::int64_t count, const std::byte* /*a*/, const std::byte* /*b*/) {
-  for (std::int64_t index = 0; index < count; ++index) {
+  const auto convert_one = [&](std::int64_t index) {
     numeric::store(to + index * kWidth<To>,
                    numeric::convert<To>(numeric::load<From>(from + index * kWidth<From>)));
+  };
+  constexpr std::int64_t kTurn = 64;
+  std::int64_t first = 0;
+  for (; first + kTurn <= count; first += kTurn) {
+    prefetch_run<From>(from, first, kTurn);
+    for (std::int64_t index = 0; index < kTurn; ++index) {
+      convert_one(first + index);
+    }
+  }
+  for (; first < count; ++first) {
+    convert_one(first);
   }
 }
 

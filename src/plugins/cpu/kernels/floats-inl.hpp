@@ -57,16 +57,17 @@ HWY_INLINE auto round_to_bf16(FloatVector values) {
                         hn::Add(hn::Add(bits, hn::Set(d, 0x7FFFU)), odd));
 }
 
-/// Converts `floats(index)` and the vectors after it into one whole vector of T.
+/// The elements that one call of narrow_floats gives.
+template <class T>
+constexpr std::int64_t kNarrowed = std::is_same_v<T, BF16> ? 2 * kFloats : kFloats;
+
+/// Converts the vectors from `floats(index)` on into a vector of T's bits.
 template <class T, class Source>
 HWY_INLINE auto narrow_floats(const Source& floats, std::int64_t index) {
-  const hn::ScalableTag<std::uint16_t> d;
   if constexpr (std::is_same_v<T, F16>) {
-    const hn::Half<decltype(d)> half;
-    const hn::Rebind<hwy::float16_t, Floats> f16;
-    return hn::Combine(d, hn::BitCast(half, hn::DemoteTo(f16, floats(index + kFloats))),
-                       hn::BitCast(half, hn::DemoteTo(f16, floats(index))));
+    return hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), floats(index));
   } else if constexpr (std::is_same_v<T, BF16>) {
+    const hn::ScalableTag<std::uint16_t> d;
     return hn::ConcatOdd(d, hn::BitCast(d, round_to_bf16(floats(index + kFloats))),
                          hn::BitCast(d, round_to_bf16(floats(index))));
   } else {

@@ -91,8 +91,9 @@ struct NormalizedByReciprocal : Normalized<T> {
 /// Writes kBytes of results, starting with that of element `index`.
 template <class To, std::int64_t kBytes, bool kStreaming, class Source>
 HWY_INLINE void write(const Source& source, std::int64_t index, std::byte* to) {
-  const hn::ScalableTag<std::uint8_t> d;
-  for (std::int64_t at = 0; at < kBytes; at += kVectorBytes) {
+  constexpr std::int64_t kStep = kNarrowed<To> * kWidth<To>;
+  const hn::FixedTag<std::uint8_t, std::size_t{kStep}> d;
+  for (std::int64_t at = 0; at < kBytes; at += kStep) {
     const auto bytes = hn::BitCast(d, narrow_floats<To>(source, index + at / kWidth<To>));
     if constexpr (kStreaming) {
       hn::Stream(bytes, d, as<std::uint8_t>(to + at));

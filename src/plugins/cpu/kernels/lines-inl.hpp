@@ -48,6 +48,16 @@ HWY_INLINE void prefetch(const std::byte* address, std::int64_t ahead) {
       reinterpret_cast<const void*>(reinterpret_cast<std::intptr_t>(address) + ahead), 0, 2);
 }
 
+/// For a loop that is at `index` of a long run of T, and takes `count` elements a turn.
+template <class T>
+HWY_INLINE void prefetch_run(const std::byte* run, std::int64_t index, std::int64_t count) {
+  // About what arrives from memory in the time that one line takes to come.
+  constexpr std::int64_t kAheadBytes = 4096;
+  for (std::int64_t at = 0; at < count * kWidth<T>; at += kLineBytes) {
+    prefetch(run, index * kWidth<T> + at + kAheadBytes);
+  }
+}
+
 /// A streaming store needs `to` on a line boundary.
 template <bool kStreaming>
 HWY_INLINE void copy_line(std::byte* to, const std::byte* from) {

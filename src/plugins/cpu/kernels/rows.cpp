@@ -15,9 +15,21 @@ namespace {
 
 constexpr std::int64_t kUnrolledBytes = 4 * kVectorBytes;
 
-/// For a line or more. The first and last lines overlap the aligned ones between them.
-HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t bytes,
-                         std::int64_t ahead) {
+// Up to here a row ends before aligning it has paid, or the processor has begun to prefetch it.
+constexpr std::int64_t kShortRowBytes = 512;
+
+/// For a line or more.
+HWY_INLINE void copy_short_row(std::byte* to, const std::byte* from, std::int64_t bytes,
+                               std::int64_t ahead) {
+  for (std::int64_t at = 0; at < bytes; at += kLineBytes) {
+    const std::int64_t start = std::min(at, bytes - kLineBytes);
+    prefetch(from, start + ahead);
+    copy_line<false>(to + start, from + start);
+  }
+}
+
+/// The first and last lines overlap the aligned ones between them.
+HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
   const hn::ScalableTag<std::uint8_t> d;
   std::int64_t at = bytes_to_next_line(to);
   if (at != 0) {
@@ -25,9 +37,6 @@ HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t byte
   }
   // Loading before storing keeps a load from waiting on a store whose address is 4 KiB away.
   for (; at + kUnrolledBytes <= bytes; at += kUnrolledBytes) {
-    for (std::int64_t line = 0; line < kUnrolledBytes; line += kLineBytes) {
-      prefetch(from, at + line + ahead);
-    }
     std::array<hn::Vec<decltype(d)>, 4> vectors;
     for (std::size_t k = 0; k < vectors.size(); ++k) {
       vectors[k] = hn::LoadU(d, as<std::uint8_t>(from + at) + k * kVectorBytes);
@@ -60,10 +69,14 @@ void copy_rows(const Move& given, std::byte* to, const std::byte* from) {
     return;
   }
   for (std::int64_t row = 0; row < move.rows; ++row) {
+    std::byte* to_row = to + row * move.to.row;
+    const std::byte* from_row = from + row * move.from.row;
     if constexpr (kStreaming) {
-      stream_row(to + row * move.to.row, from + row * move.from.row, bytes);
+      stream_row(to_row, from_row, bytes);
+    } else if (bytes <= kShortRowBytes) {
+      copy_short_row(to_row, from_row, bytes, move.ahead);
     } else {
-      copy_row(to + row * move.to.row, from + row * move.from.row, bytes, move.from.row);
+      copy_row(to_row, from_row, bytes);
     }
   }
 }

@@ -1,0 +1,10 @@
+# A user's project: it finds an install, or with OVL_SOURCE adds the source tree.
+cmake_minimum_required(VERSION 3.25)
+project(consumer CXX)
+if(OVL_SOURCE)
+  add_subdirectory(${OVL_SOURCE} openvino_like EXCLUDE_FROM_ALL)
+else()
+  find_package(openvino_like REQUIRED)
+endif()
+add_executable(preprocess ${SAMPLES}/preprocess.cpp)
+target_link_libraries(preprocess PRIVATE openvino_like::runtime openvino_like::io)

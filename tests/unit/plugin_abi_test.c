@@ -1,0 +1,48 @@
+/* Compiles plugin.h as C, and pins the layout that built plugins rely on. Append only. */
+
+#include <openvino_like/plugin.h>
+
+#define PIN(type, field, offset) _Static_assert(offsetof(type, field) == (offset), #type "." #field)
+
+PIN(ovl_message, capacity, 8);
+
+PIN(ovl_operand, offset, 8);
+PIN(ovl_operand, strides, 16);
+PIN(ovl_operand, type, 24);
+PIN(ovl_operand, memory, 28);
+
+PIN(ovl_op, kind, 4);
+PIN(ovl_copy_op, transform, 8);
+PIN(ovl_copy_op, rank, 12);
+PIN(ovl_copy_op, source_axis, 14);
+PIN(ovl_copy_op, extents, 16);
+PIN(ovl_copy_op, dst, 24);
+PIN(ovl_copy_op, src, 56);
+PIN(ovl_copy_op, a, 88);
+PIN(ovl_copy_op, b, 120);
+
+PIN(ovl_context, max_threads, 4);
+PIN(ovl_context, stream, 8);
+PIN(ovl_context, parallel_for, 16);
+PIN(ovl_context, parallel_for_state, 24);
+
+PIN(ovl_device_info, description, 4);
+PIN(ovl_device_info, instruction_set, 132);
+PIN(ovl_memory_report, reserved_bytes, 8);
+
+PIN(ovl_plugin, abi_major, 4);
+PIN(ovl_plugin, abi_minor, 6);
+PIN(ovl_plugin, name, 8);
+PIN(ovl_plugin, count_devices, 16);
+PIN(ovl_plugin, open_device, 24);
+PIN(ovl_plugin, submit, 32);
+PIN(ovl_plugin, allocate, 40);
+PIN(ovl_plugin, deallocate, 48);
+PIN(ovl_plugin, trim, 56);
+PIN(ovl_plugin, create_stream, 64);
+PIN(ovl_plugin, destroy_stream, 72);
+PIN(ovl_plugin, record_event, 80);
+PIN(ovl_plugin, wait_event, 88);
+PIN(ovl_plugin, destroy_event, 96);
+
+_Static_assert(OVL_BOOLEAN == 0 && OVL_U8 == 5 && OVL_F32 == 11 && OVL_C128 == 16, "element types");
