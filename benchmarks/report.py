@@ -1,4 +1,4 @@
-"""Runs openvino_like beside the peers that were built and the physical limit, and prints a table."""
+"""Runs openvino_like beside its peers and the physical limit, and prints one table."""
 
 import argparse
 import importlib.util
@@ -28,7 +28,7 @@ def find_contestants(programs: Path) -> dict[str, list[str]]:
 
 
 def run_once(command: list[str], cases: list[Case]) -> tuple[str, dict[int, float]]:
-    """The contestant's version, and the nanoseconds of its best timing for each case that it can do."""
+    """The contestant's version, and its best nanoseconds for each case that it can do."""
     lines = "".join(case.line(str(index)) + "\n" for index, case in enumerate(cases))
     version, *results = subprocess.run(
         command,

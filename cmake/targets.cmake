@@ -41,7 +41,8 @@ function(ovl_add_library name)
   ovl_use_sources(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
+  target_link_options(${target} PRIVATE
+    LINKER:-Bsymbolic-functions,--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map)
   set_target_properties(${target} PROPERTIES
     EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION}

@@ -48,10 +48,8 @@ template <class T>
 OVL_RULE T load(const void* address) {
   if constexpr (std::is_class_v<T>) {
     // Through the member, since compilers vectorise copies of numbers but not of structs.
-    T value;
-    auto& [member] = value;
-    member = load<std::remove_reference_t<decltype(member)>>(address);
-    return value;
+    const auto [member] = T{};
+    return {load<std::remove_const_t<decltype(member)>>(address)};
   } else {
     T value;
     std::memcpy(&value, address, sizeof value);

@@ -37,17 +37,17 @@ template <class Loop>
 [[gnu::always_inline]] inline void with_piece_copier(std::int64_t piece_bytes, const Loop& loop) {
   const auto bytes = static_cast<std::size_t>(piece_bytes);
   // clang-format off
-  if      (bytes == 1)   loop(ExactCopier<1>{});
-  else if (bytes == 2)   loop(ExactCopier<2>{});
-  else if (bytes == 3)   loop(ExactCopier<3>{});
-  else if (bytes == 4)   loop(ExactCopier<4>{});
-  else if (bytes < 8)    loop(TwoMoveCopier<4>{bytes - 4});
-  else if (bytes == 8)   loop(ExactCopier<8>{});
-  else if (bytes < 16)   loop(TwoMoveCopier<8>{bytes - 8});
-  else if (bytes == 16)  loop(ExactCopier<16>{});
-  else if (bytes <= 32)  loop(TwoMoveCopier<16>{bytes - 16});
-  else if (bytes <= 64)  loop(TwoMoveCopier<32>{bytes - 32});
-  else                   loop(LongCopier{bytes});
+  if      (bytes == 1)   { loop(ExactCopier<1>{}); }
+  else if (bytes == 2)   { loop(ExactCopier<2>{}); }
+  else if (bytes == 3)   { loop(ExactCopier<3>{}); }
+  else if (bytes == 4)   { loop(ExactCopier<4>{}); }
+  else if (bytes < 8)    { loop(TwoMoveCopier<4>{bytes - 4}); }
+  else if (bytes == 8)   { loop(ExactCopier<8>{}); }
+  else if (bytes < 16)   { loop(TwoMoveCopier<8>{bytes - 8}); }
+  else if (bytes == 16)  { loop(ExactCopier<16>{}); }
+  else if (bytes <= 32)  { loop(TwoMoveCopier<16>{bytes - 16}); }
+  else if (bytes <= 64)  { loop(TwoMoveCopier<32>{bytes - 32}); }
+  else                   { loop(LongCopier{bytes}); }
   // clang-format on
 }
 

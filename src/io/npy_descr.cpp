@@ -78,16 +78,16 @@ NpyType parse_descr(std::string_view descr) {
          ".");
 }
 
-std::string format_descr(element::Type wanted) {
-  for (const auto& [type, names] : kSpellings) {
-    if (type == wanted) {
+std::string format_descr(element::Type type) {
+  for (const auto& [named, names] : kSpellings) {
+    if (named == type) {
       return (type.size() == 1 ? "|" : kLittleEndian ? "<" : ">") + std::string(names[0]);
     }
   }
-  const element::Type holder = wanted.is_real()     ? element::f32
-                               : wanted.is_signed() ? element::i8
-                                                    : element::u8;
-  refuse(ErrorCode::unsupported, "npy has no name for ", wanted, ". Save astype(element::", holder,
+  const element::Type holder = type.is_real()     ? element::f32
+                               : type.is_signed() ? element::i8
+                                                  : element::u8;
+  refuse(ErrorCode::unsupported, "npy has no name for ", type, ". Save astype(element::", holder,
          "), which keeps every value.");
 }
 

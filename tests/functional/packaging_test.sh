@@ -10,7 +10,7 @@ cd "$work"
 expect() { grep -q -- "$1" output || { cat output; echo "Expected: $1"; exit 1; }; }
 
 # Neither way may need the test packages.
-options=(-DSAMPLES="$source/samples" -DCMAKE_DISABLE_FIND_PACKAGE_{GTest,benchmark}=ON --no-warn-unused-cli)
+options=(-DSAMPLES="$source/samples" -DCMAKE_DISABLE_FIND_PACKAGE_{GTest,benchmark}"=ON" --no-warn-unused-cli)
 if [[ $mode == install ]]; then
   cmake --install "$build" --prefix installed >/dev/null
   mv installed 'moved here'

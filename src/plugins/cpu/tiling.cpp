@@ -1,6 +1,7 @@
 #include "plugins/cpu/tiling.hpp"
 
 #include <bit>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
 
@@ -35,7 +36,7 @@ std::int64_t piece_length(std::int64_t extent, std::int64_t limit) {
 
 /// A power of two near the square root.
 std::int64_t square_side(std::int64_t area) {
-  return std::int64_t{1} << (std::bit_width(static_cast<std::uint64_t>(area)) - 1) / 2;
+  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(std::sqrt(area))));
 }
 
 }  // namespace
