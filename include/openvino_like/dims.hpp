@@ -22,14 +22,22 @@ namespace detail {
 [[noreturn]] OVL_API void throw_no_such_entry(std::size_t index, std::size_t rank);
 }  // namespace detail
 
-/// One integer per axis, used like a std::vector. Up to six are held inline; more than kMaxRank
-/// throw.
+/// One integer per axis, made from integers of any type. Up to six are held inline; more than
+/// kMaxRank throw.
 template <std::integral T>
 class Dims {
  public:
   using value_type = T;
   using iterator = T*;
   using const_iterator = const T*;
+
+  /// Lets braces mix signed and unsigned values. A negative length is refused where it is used.
+  struct Entry {
+    template <std::integral U>
+    constexpr Entry(U given) noexcept : value(static_cast<T>(given)) {}
+    constexpr explicit operator T() const noexcept { return value; }
+    T value;
+  };
 
   Dims() noexcept = default;
   explicit Dims(std::size_t rank, T value = 0) {
@@ -43,8 +51,9 @@ class Dims {
     set_rank(static_cast<std::size_t>(std::distance(first, last)));
     std::transform(first, last, begin(), [](auto value) { return static_cast<T>(value); });
   }
-  Dims(std::initializer_list<T> values) : Dims(values.begin(), values.end()) {}
-  Dims(const std::vector<T>& values) : Dims(values.begin(), values.end()) {}
+  Dims(std::initializer_list<Entry> values) : Dims(values.begin(), values.end()) {}
+  template <std::integral U>
+  Dims(const std::vector<U>& values) : Dims(values.begin(), values.end()) {}
 
   Dims(const Dims& other) : size_(other.size_), entries_(other.entries_) {
     if (spilled()) [[unlikely]] {

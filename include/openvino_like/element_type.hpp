@@ -16,6 +16,7 @@ namespace ovl::element {
 
 /// For `switch (type.id())`. The values are those of the plugin interface.
 enum class Id : std::uint8_t {
+  undefined = OVL_UNDEFINED,
   boolean = OVL_BOOLEAN,
   i8 = OVL_I8,
   i16 = OVL_I16,
@@ -47,7 +48,8 @@ struct Traits {
 };
 
 /// In the order of Id.
-inline constexpr std::array<Traits, 17> kTraits{{
+inline constexpr std::array<Traits, 18> kTraits{{
+    {"undefined", Kind::boolean, 0, 0},
     {"boolean", Kind::boolean, 8, 8},
     {"i8", Kind::signed_integer, 8, 8},
     {"i16", Kind::signed_integer, 16, 16},
@@ -71,7 +73,10 @@ inline constexpr std::array<Traits, 17> kTraits{{
 
 class Type {
  public:
-  constexpr explicit Type(Id id) noexcept : id_(id) {}
+  /// Undefined, as is a Type made from a number that names none. No tensor accepts it.
+  constexpr Type() noexcept = default;
+  constexpr explicit Type(Id id) noexcept
+      : id_(static_cast<std::size_t>(id) < detail::kTraits.size() ? id : Id::undefined) {}
 
   constexpr Id id() const noexcept { return id_; }
   constexpr std::string_view name() const noexcept { return traits().name; }
@@ -97,6 +102,7 @@ class Type {
 
   friend constexpr bool operator==(Type left, Type right) noexcept { return left.id_ == right.id_; }
   friend constexpr bool operator!=(Type left, Type right) noexcept { return left.id_ != right.id_; }
+  friend constexpr bool operator<(Type left, Type right) noexcept { return left.id_ < right.id_; }
 
  private:
   constexpr const detail::Traits& traits() const noexcept {
@@ -104,7 +110,7 @@ class Type {
   }
   constexpr bool is(detail::Kind kind) const noexcept { return traits().kind == kind; }
 
-  Id id_;
+  Id id_ = Id::undefined;
 };
 
 inline constexpr Type boolean{Id::boolean};

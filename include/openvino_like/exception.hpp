@@ -14,6 +14,7 @@ enum class ErrorCode {
   overflow,          ///< A size or rank too large to represent.
   type_mismatch,     ///< An element type that the call cannot read, write or convert.
   read_only,         ///< A write to a read-only tensor.
+  not_on_host,       ///< Device memory asked for as a host pointer.
   out_of_memory,
   unsupported,  ///< A valid request that the device or file format cannot serve.
   plugin,       ///< A plugin or device that is missing, damaged or failing.

@@ -13,7 +13,7 @@ class OVL_API float16 {
  public:
   float16() = default;
   /// Rounds once, to nearest even.
-  explicit float16(double value) noexcept;
+  float16(double value) noexcept;
   operator float() const noexcept;
 
   static constexpr float16 from_bits(std::uint16_t bits) noexcept {
@@ -32,7 +32,7 @@ class OVL_API bfloat16 {
  public:
   bfloat16() = default;
   /// Rounds once, to nearest even.
-  explicit bfloat16(double value) noexcept;
+  bfloat16(double value) noexcept;
   operator float() const noexcept;
 
   static constexpr bfloat16 from_bits(std::uint16_t bits) noexcept {

@@ -39,27 +39,33 @@ typedef struct ovl_message {
 
 /* Element types. OVL_I4 and OVL_U4 take a byte per value, in its low nibble. */
 enum {
-  OVL_BOOLEAN = 0,
-  OVL_I8 = 1,
-  OVL_I16 = 2,
-  OVL_I32 = 3,
-  OVL_I64 = 4,
-  OVL_U8 = 5,
-  OVL_U16 = 6,
-  OVL_U32 = 7,
-  OVL_U64 = 8,
-  OVL_F16 = 9,
-  OVL_BF16 = 10,
-  OVL_F32 = 11,
-  OVL_F64 = 12,
-  OVL_I4 = 13,
-  OVL_U4 = 14,
-  OVL_C64 = 15,
-  OVL_C128 = 16
+  OVL_UNDEFINED = 0, /* No tensor has it. */
+  OVL_BOOLEAN = 1,
+  OVL_I8 = 2,
+  OVL_I16 = 3,
+  OVL_I32 = 4,
+  OVL_I64 = 5,
+  OVL_U8 = 6,
+  OVL_U16 = 7,
+  OVL_U32 = 8,
+  OVL_U64 = 9,
+  OVL_F16 = 10,
+  OVL_BF16 = 11,
+  OVL_F32 = 12,
+  OVL_F64 = 13,
+  OVL_I4 = 14,
+  OVL_U4 = 15,
+  OVL_C64 = 16,
+  OVL_C128 = 17
 };
 
 /* Where memory lives. */
-enum { OVL_MEMORY_HOST = 0, OVL_MEMORY_PINNED = 1, OVL_MEMORY_DEVICE = 2 };
+enum {
+  OVL_MEMORY_HOST = 0,   /* Only the CPU plugin meets this. */
+  OVL_MEMORY_PINNED = 1, /* Host memory that this plugin's devices can transfer to and from. */
+  OVL_MEMORY_DEVICE = 2, /* The host never reads it, so a base may be any non-null handle. */
+  OVL_MEMORY_INLINE = 3  /* The one source value of a fill. Copy it before submit returns. */
+};
 
 /* Element (i0, i1, ...) lies offset + i0 * strides[0] + i1 * strides[1] + ... elements from base.
  * Memory from a user's allocator may be misaligned. */
@@ -67,8 +73,9 @@ typedef struct ovl_operand {
   void* base;
   int64_t offset;
   const int64_t* strides;
-  uint32_t type;
-  uint32_t memory;
+  uint16_t type;
+  uint16_t memory;
+  uint32_t device; /* For device memory, its index in this plugin. */
 } ovl_operand;
 
 /* The first member of every descriptor. Answer an unknown kind with OVL_UNSUPPORTED. */
@@ -88,7 +95,11 @@ enum {
  * - rank and every extent are at least 1, and no two axes can be merged;
  * - dst's strides are positive and in falling order, and dst does not overlap itself;
  * - dst overlaps no input, except that src may be the very same elements;
- * - complex types appear only in same-type copies. */
+ * - complex types appear only in same-type copies;
+ * - a copy that involves pinned memory or another device is flat: of one type, with no transform,
+ *   rank 1 and unit strides. Between two devices it is submitted to dst's.
+ * A device must run flat copies within its memory, and between that and pinned memory. It may
+ * answer anything else with OVL_UNSUPPORTED, and the runtime then builds it from those. */
 typedef struct ovl_copy_op {
   ovl_op op;
   uint32_t transform;
@@ -107,7 +118,7 @@ typedef void (*ovl_task)(void* task_state, size_t index);
 typedef struct ovl_context {
   uint32_t size;
   uint32_t max_threads; /* Host threads that the batch may occupy; 0 leaves it to the plugin. */
-  void* stream;         /* From create_stream. NULL on the CPU. */
+  void* stream;         /* From create_stream, or borrowed from the engine. NULL without streams. */
   /* The engine's own threads, or NULL. Runs task for each index below count, and waits. */
   ovl_status (*parallel_for)(void* state, size_t count, ovl_task task, void* task_state);
   void* parallel_for_state;
@@ -145,25 +156,28 @@ typedef struct ovl_plugin {
   ovl_status (*submit)(void* device, const ovl_context* context, const ovl_op* const* ops,
                        size_t count, ovl_message* message);
 
-  /* Memory. NULL in a plugin that has none of its own. */
+  /* Memory. Every plugin but the CPU's needs allocate and deallocate; trim may be NULL. */
 
+  /* `memory` is pinned or device, and `bytes` is not 0. Device memory need be ready only for the
+   * later work of the stream; pinned memory must be ready at once. */
   ovl_status (*allocate)(void* device, uint32_t memory, size_t bytes, size_t alignment,
                          void* stream, void** base, ovl_message* message);
-  /* Takes effect after the work already in the stream. */
+  /* For device memory, takes effect after the work already in the stream. Pinned memory is idle. */
   void (*deallocate)(void* device, uint32_t memory, void* base, size_t bytes, void* stream);
   /* Gives back idle memory until at most keep_bytes stay reserved, and reports what is left. */
   ovl_status (*trim)(void* device, size_t keep_bytes, ovl_memory_report* report,
                      ovl_message* message);
 
-  /* Asynchronous work. NULL in a plugin whose submit returns with the work done. */
+  /* Asynchronous work. All NULL in a plugin whose submit returns with the work done. A stream is
+   * the platform's own handle, such as a cudaStream_t, since the engine may lend its own. Streams
+   * and events may be destroyed with work pending, and an event may outlive its stream. */
 
-  /* Borrows *native if native is not NULL; otherwise makes a new queue. */
-  ovl_status (*create_stream)(void* device, void* const* native, void** stream,
-                              ovl_message* message);
+  ovl_status (*create_stream)(void* device, void** stream, ovl_message* message);
   void (*destroy_stream)(void* device, void* stream);
   /* Makes an event that completes after the work now in the stream. */
   ovl_status (*record_event)(void* device, void* stream, void** event, ovl_message* message);
-  /* Holds back the stream's later work, blocks the host, or only asks, according to mode. */
+  /* Holds back the stream's later work, blocks the host, or only asks, according to mode. The
+   * event may be from another device of this plugin. A failure of earlier work is reported here. */
   ovl_status (*wait_event)(void* device, void* event, uint32_t mode, void* stream,
                            ovl_message* message);
   void (*destroy_event)(void* device, void* event);

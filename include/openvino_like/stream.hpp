@@ -4,12 +4,14 @@
 #include <functional>
 #include <memory>
 
+#include "openvino_like/device.hpp"
 #include "openvino_like/export.hpp"
 
 namespace ovl {
 
 namespace detail {
 struct Access;
+class EventImpl;
 struct StreamImpl;
 }  // namespace detail
 
@@ -25,6 +27,7 @@ enum class Backend {
   plugin,     ///< The device's plugin, at any size. Throws if it is missing or declines.
 };
 
+/// For the work that runs on the host. In a device's stream, that is the host's side of a transfer.
 struct StreamOptions {
   /// The most threads that one operation occupies, the caller's included. 0 means all cores.
   std::size_t max_threads = 0;
@@ -33,13 +36,45 @@ struct StreamOptions {
   Backend backend = Backend::automatic;
 };
 
-/// Where operations run. On the CPU, an operation is complete when its call returns. Copies share
-/// one stream, and several threads may use it at once.
+/// A point in a stream, from Stream::record. A default-constructed one is complete.
+class OVL_API Event {
+ public:
+  bool is_complete() const;
+  /// Blocks until it is complete.
+  void synchronize() const;
+
+ private:
+  friend struct detail::Access;
+
+  std::shared_ptr<detail::EventImpl> impl_;
+};
+
+/// Where operations run. On the CPU an operation is complete when its call returns; on another
+/// device it is queued. Operations on one tensor's memory take effect in the order of their calls,
+/// whichever streams they use. Copies share one stream, and several threads may use it at once.
 class OVL_API Stream {
  public:
-  /// The CPU, with all cores.
+  /// The CPU with all cores, and each other device's default stream.
   Stream() noexcept = default;
   explicit Stream(StreamOptions options);
+  /// A new stream. Work on other devices goes to their default streams.
+  explicit Stream(const Device& device, StreamOptions options = {});
+
+  /// Uses the engine's own stream, such as a cudaStream_t, which must outlive every copy of the
+  /// result. Tensors may outlive both.
+  static Stream borrow(const Device& device, void* native_handle, StreamOptions options = {});
+
+  Device device() const;
+  /// For the engine's own work. Null on the CPU, and on a device without streams.
+  void* native_handle() const;
+
+  /// An event that completes after the work queued so far.
+  Event record() const;
+  /// Holds back this stream's later work until `event` is complete. The caller waits only if the
+  /// two belong to different plugins.
+  void wait(const Event& event) const;
+  /// Blocks until the work queued so far is done, and throws if any of it failed.
+  void synchronize() const;
 
   /// What ran the latest operation: `portable` or `plugin`. It is `automatic` before the first, and
   /// always for a default-constructed Stream, which keeps no record.

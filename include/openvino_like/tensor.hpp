@@ -34,6 +34,8 @@ struct WrapOptions {
   std::size_t offset = 0;
   /// Kept until the last view of the buffer is gone.
   std::shared_ptr<const void> owner{};
+  /// A device, or `pinned(device)`, if the buffer is not ordinary host memory.
+  MemorySpace space{};
 };
 
 /// A shared handle to a typed, strided array.
@@ -47,12 +49,20 @@ class OVL_API Tensor {
   /// A null handle. Every other member throws on it.
   Tensor() noexcept = default;
 
-  /// Allocates a row-major tensor, and leaves its elements uninitialised.
-  Tensor(element::Type type, const Shape& shape, const Allocator& allocator = {});
+  /// Allocates a row-major tensor, and leaves its elements uninitialised. A Device or
+  /// `pinned(device)` serves as an allocator. Device memory is taken and freed on `stream`.
+  Tensor(element::Type type, const Shape& shape, const Allocator& allocator = {},
+         const Stream& stream = {});
 
   /// Borrows `data`, which must outlive the tensor and its views. `strides` must be row-major, with
   /// or without padding. Prefer `wrap`, which checks the buffer's length.
   Tensor(element::Type type, const Shape& shape, void* data, const Strides& strides = {});
+
+  /// A pointer to an allocator would be taken for data. Pass a std::shared_ptr to it.
+  template <class T>
+  requires std::is_convertible_v<T*, AllocatorImpl*> || std::is_same_v<T, Allocator> Tensor(
+      element::Type, const Shape&, T*)
+  = delete;
 
   /// Views the region [begin, end) of `parent`.
   Tensor(const Tensor& parent, const Coordinate& begin, const Coordinate& end);
@@ -82,13 +92,18 @@ class OVL_API Tensor {
   explicit operator bool() const noexcept { return impl_ != nullptr; }
 
   element::Type get_element_type() const;
-  const Shape& get_shape() const;
-  const Strides& get_strides() const;
+  const Shape& get_shape() const&;
+  const Strides& get_strides() const&;
+  // A temporary gives copies, as references into it would dangle.
+  Shape get_shape() const&& { return get_shape(); }
+  Strides get_strides() const&& { return get_strides(); }
   /// The number of elements.
   std::size_t get_size() const;
   /// The bytes that the elements would fill with no gaps.
   std::size_t get_byte_size() const;
+  /// The CPU for pinned memory too.
   Device get_device() const;
+  MemorySpace get_memory_space() const;
   /// Whether the elements lie in row-major order with no gaps.
   bool is_contiguous() const;
   bool is_read_only() const;
@@ -101,7 +116,8 @@ class OVL_API Tensor {
   void set_shape(const Shape& shape);
 
   /// The first element. T must be void or match the element type (int8_t for i4, uint8_t for u4),
-  /// and must be const if the tensor is read-only.
+  /// and must be const if the tensor is read-only. Throws for device memory, and for pinned
+  /// memory waits for its transfers.
   template <class T = void>
   T* data() const {
     if constexpr (std::is_void_v<T>) {
@@ -112,6 +128,17 @@ class OVL_API Tensor {
   }
   /// The first element, after checking `type` as above.
   void* data(element::Type type) const { return address(type, true); }
+
+  /// The first element of device or pinned memory, for work that the engine is about to queue on
+  /// `stream`. That stream waits for the tensor's earlier work, and later operations and the
+  /// memory's release wait for it. Call it again for each new piece of work. T is as for `data`.
+  template <class T = void>
+  T* device_data(const Stream& stream) const {
+    if constexpr (!std::is_void_v<T>) {
+      check_access("Tensor::device_data", element::from<T>());
+    }
+    return static_cast<T*>(device_address(stream, !std::is_const_v<T>));
+  }
 
   // Views. None copies, and negative axes and indices count from the end.
 
@@ -142,7 +169,8 @@ class OVL_API Tensor {
 
   // Data movement.
 
-  /// Writes this tensor into `destination`, converting to its type and broadcasting to its shape.
+  /// Writes this tensor into `destination`, on any device, converting to its type and
+  /// broadcasting to its shape.
   /// If the two overlap, the result is as if this one had been read in full first.
   void copy_to(const Tensor& destination, const Stream& stream = {}) const;
   /// A new row-major copy.
@@ -152,8 +180,8 @@ class OVL_API Tensor {
   /// A new row-major copy of another type (or of the same).
   Tensor astype(element::Type type, const Allocator& allocator = {},
                 const Stream& stream = {}) const;
-  /// This tensor, if it is on `device` already.
-  Tensor to(const Device& device) const;
+  /// This tensor if it is in `space` already, or else a row-major copy there.
+  Tensor to(const MemorySpace& space, const Stream& stream = {}) const;
   /// Sets every element to `value`, converted as `copy_to` would.
   void fill(const Scalar& value, const Stream& stream = {}) const;
 
@@ -161,7 +189,7 @@ class OVL_API Tensor {
   template <class T>
   std::vector<T> to_vector(const Stream& stream = {}) const {
     if constexpr (std::is_same_v<T, bool>) {
-      const Tensor flags = astype(element::boolean, {}, stream);
+      const Tensor flags = astype(element::boolean, Device(), stream);
       const auto* first = flags.data<const std::uint8_t>();
       return std::vector<bool>(first, first + flags.get_size());
     } else {
@@ -176,6 +204,8 @@ class OVL_API Tensor {
   friend struct detail::Access;
 
   void release() noexcept;
+  void check_access(const char* call, element::Type type) const;
+  void* device_address(const Stream& stream, bool writable) const;
   void* address(bool writable) const;
   void* address(element::Type type, bool writable) const;
 

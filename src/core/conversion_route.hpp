@@ -48,10 +48,10 @@ struct Tag {
 /// Returns `visitor(Tag<T>{})` for the T that numeric::convert uses for `type`, which is not
 /// complex.
 template <class Visitor>
-constexpr auto visit(element::Type type, Visitor visitor) {
+OVL_RULE auto visit(element::Id type, Visitor visitor) {
   using element::Id;
   // clang-format off
-  switch (type.id()) {
+  switch (type) {
     case Id::boolean: return visitor(Tag<Bool>{});
     case Id::i4:      return visitor(Tag<I4>{});
     case Id::i8:      return visitor(Tag<std::int8_t>{});
@@ -67,11 +67,17 @@ constexpr auto visit(element::Type type, Visitor visitor) {
     case Id::bf16:    return visitor(Tag<BF16>{});
     case Id::f32:     return visitor(Tag<float>{});
     case Id::f64:     return visitor(Tag<double>{});
+    case Id::undefined:
     case Id::c64:
     case Id::c128:    break;
   }
   // clang-format on
   __builtin_unreachable();
+}
+
+template <class Visitor>
+auto visit(element::Type type, Visitor visitor) {
+  return visit(type.id(), visitor);
 }
 
 template <class Visitor>

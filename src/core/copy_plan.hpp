@@ -17,6 +17,8 @@ struct CopyOperand {
   element::Type type;
   const Shape* shape;
   const Strides* strides;
+  std::uint16_t memory = OVL_MEMORY_HOST;
+  std::uint32_t device = 0;
 };
 
 /// Reduces a copy to the canonical descriptor that plugin.h promises: broadcasts the inputs, drops
@@ -42,8 +44,8 @@ class CopyPlan {
 };
 
 inline ovl_operand describe(const CopyOperand& operand, const std::int64_t* strides) {
-  return {operand.base, operand.offset, strides, static_cast<std::uint32_t>(operand.type.id()),
-          OVL_MEMORY_HOST};
+  return {operand.base,   operand.offset, strides, static_cast<std::uint16_t>(operand.type.id()),
+          operand.memory, operand.device};
 }
 
 /// The descriptor of a plain copy between two runs of `count` elements, which needs no planning.

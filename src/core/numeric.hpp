@@ -3,12 +3,17 @@
 // The rules for converting one value, shared by every back end. They select instead of branching,
 // so that loops over them vectorise. C++17, because device compilers include this too.
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
 #include <type_traits>
 
+#ifdef __CUDACC__
+#define OVL_RULE __host__ __device__ __forceinline__
+#else
 #define OVL_RULE inline __attribute__((always_inline))
+#endif
 
 namespace ovl::numeric {
 
@@ -125,8 +130,8 @@ OVL_RULE float round_to_odd(T value) {
     return static_cast<float>(value);
   } else if constexpr (std::is_same_v<T, double>) {
     const auto nearest = static_cast<float>(value);
-    const double size = __builtin_fabs(value);
-    const double nearest_size = __builtin_fabs(static_cast<double>(nearest));
+    const double size = std::fabs(value);
+    const double nearest_size = std::fabs(static_cast<double>(nearest));
     const std::uint32_t too_large = nearest_size > size ? 1 : 0;
     const std::uint32_t too_small = nearest_size < size ? 1 : 0;
     return bit_cast<float>((bit_cast<std::uint32_t>(nearest) - too_large) | too_large | too_small);
@@ -136,7 +141,7 @@ OVL_RULE float round_to_odd(T value) {
     // Beyond 2^53, fold the 11 bits that a double may lack into the bit above them.
     constexpr T kLow = 0x7FF;
     const T folded = (value & ~kLow) | ((value & kLow) != 0 ? kLow + 1 : 0);
-    const bool exact = __builtin_fabs(static_cast<double>(value)) < 0x1p53;
+    const bool exact = std::fabs(static_cast<double>(value)) < 0x1p53;
     return round_to_odd(static_cast<double>(exact ? value : folded));
   }
 }

@@ -4,6 +4,9 @@
 
 #include <strings.h>
 
+#include <iomanip>
+#include <typeinfo>
+
 #include "io/npy.hpp"
 #include "io/npy_header.hpp"
 
@@ -33,9 +36,16 @@ using io::refuse;
 template <class Body>
 auto naming_the_file(const char* call, const std::filesystem::path& path, const Body& body) {
   try {
+    if (path.native().find('\0') != std::string::npos) {
+      refuse(ErrorCode::invalid_argument, "the path holds a NUL character.");
+    }
     return body();
   } catch (const Exception& error) {
-    detail::fail(error.code(), call, path, ": ", error.what());
+    // A subclass comes from the user's own code.
+    if (typeid(error) != typeid(Exception)) {
+      throw;
+    }
+    detail::fail(error.code(), call, std::quoted(path.c_str()), ": ", error.what());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "core/parts.hpp"
 #include "io/npy_header.hpp"
 
 namespace ovl::io {
@@ -11,19 +12,13 @@ namespace {
 // A tensor that cannot go straight to or from the file passes through a buffer of this size.
 constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
 
-/// Calls `visit` with views of at most kStagingBytes that together give the row-major order.
 template <class Visit>
 void for_each_part(const Tensor& tensor, const Visit& visit) {
-  if (tensor.get_byte_size() <= kStagingBytes) {
-    visit(tensor);
-    return;
-  }
-  const std::size_t length = tensor.get_shape()[0];
-  const auto step = static_cast<std::int64_t>(kStagingBytes / (tensor.get_byte_size() / length));
-  for (std::int64_t index = 0; index < static_cast<std::int64_t>(length);
-       index += std::max<std::int64_t>(step, 1)) {
-    for_each_part(step == 0 ? tensor[index] : tensor.slice(0, index, index + step), visit);
-  }
+  detail::for_each_part(kStagingBytes / tensor.get_element_type().size(), visit, tensor);
+}
+
+bool is_dense_on_host(const Tensor& tensor) {
+  return tensor.is_contiguous() && tensor.get_device().is_host();
 }
 
 /// Makes `staging` a row-major tensor shaped like `part`, reusing its memory.
@@ -68,14 +63,14 @@ Tensor read_npy(const InputFile& file, const Allocator& allocator, const Stream&
            bytes, " bytes of data, but it has ", file.size() - offset, ".");
   }
 
-  Tensor tensor(type, header.shape, allocator);
+  Tensor tensor(type, header.shape, allocator, stream);
   const Tensor in_file_order = header.fortran_order ? tensor.transpose() : tensor;
   const auto read_into = [&](const Tensor& dense) {
     file.read(offset, dense.data(), dense.get_byte_size());
     offset += dense.get_byte_size();
     decode_in_place(dense, header.stored.swapped, stream);
   };
-  if (in_file_order.is_contiguous()) {
+  if (is_dense_on_host(in_file_order)) {
     read_into(in_file_order);
   } else {
     Tensor staging;
@@ -91,7 +86,7 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor, const St
   const std::string header = format_npy_header(tensor.get_element_type(), tensor.get_shape());
   ReplacingFile file(path, header.size() + tensor.get_byte_size());
   file.write(header.data(), header.size());
-  if (tensor.is_contiguous()) {
+  if (is_dense_on_host(tensor)) {
     file.write(tensor.data<const void>(), tensor.get_byte_size());
   } else {
     Tensor staging;

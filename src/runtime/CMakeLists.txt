@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 ovl_add_library(runtime
   $<TARGET_OBJECTS:openvino_like_core>
   devices/core.cpp
+  devices/device.cpp
   devices/dispatch.cpp
   devices/loader.cpp
   devices/portable.cpp
@@ -12,10 +13,18 @@ ovl_add_library(runtime
   memory/allocator.cpp
   memory/header_cache.cpp
   memory/heap.cpp
+  memory/plugin_allocator.cpp
+  memory/staging.cpp
+  memory/tracked_memory.cpp
   ops/allclose.cpp
   ops/copy.cpp
+  ops/device_copy.cpp
   ops/normalize.cpp
+  ops/submit.cpp
+  ops/transfer.cpp
   process.cpp
+  streams/queue.cpp
+  streams/stream.cpp
   tensor/accessors.cpp
   tensor/factories.cpp
   tensor/lifetime.cpp

@@ -12,6 +12,20 @@ struct Access {
   static StreamImpl* impl(const Stream& stream) { return stream.impl_.get(); }
   static const DeviceImpl* impl(const Device& device) { return device.impl_; }
 
+  static const std::shared_ptr<EventImpl>& impl(const Event& event) { return event.impl_; }
+
+  static Stream handle(std::shared_ptr<StreamImpl> impl) {
+    Stream stream;
+    stream.impl_ = std::move(impl);
+    return stream;
+  }
+
+  static Event handle(std::shared_ptr<EventImpl> impl) {
+    Event event;
+    event.impl_ = std::move(impl);
+    return event;
+  }
+
   /// Takes over one reference.
   static Tensor handle(TensorImpl* impl) {
     Tensor tensor;

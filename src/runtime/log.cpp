@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <utility>
@@ -72,13 +73,20 @@ Log& the_log() {
 
 void set_log_level(LogLevel level) {
   const std::scoped_lock lock(detail::log_mutex());
-  the_log().logger.set_level(kLevels.at(static_cast<std::size_t>(level)));
+  the_log().logger.set_level(
+      kLevels[static_cast<std::size_t>(std::clamp(level, LogLevel::debug, LogLevel::off))]);
 }
 
 void set_log_sink(LogSink sink) {
   const std::scoped_lock lock(detail::log_mutex());
   // The old sink dies with the argument, outside the lock.
   std::swap(the_log().sink->user, sink);
+}
+
+void detail::log_exception(const char* what, const char* reason) noexcept {
+  std::array<char, 1024> message;
+  std::snprintf(message.data(), message.size(), "%s threw: %s", what, reason);
+  log(LogLevel::error, message.data());
 }
 
 void detail::log(LogLevel level, std::string_view message) noexcept {

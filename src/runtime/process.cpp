@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "core/error.hpp"
+
 namespace ovl::detail {
 namespace {
 
@@ -20,23 +22,31 @@ void after_fork() {
   registry_lock.unlock();
 }
 
-void stop_using_threads() { threads_are_gone.store(true, std::memory_order_relaxed); }
+void mark_forked_or_exiting() { forked_or_exiting.store(true, std::memory_order_relaxed); }
 
 [[gnu::constructor]] void watch_for_fork() {
   pthread_atfork(before_fork, after_fork, [] {
-    stop_using_threads();
+    mark_forked_or_exiting();
     after_fork();
   });
 }
 
 }  // namespace
 
-constinit std::atomic<bool> threads_are_gone{false};
+constinit std::atomic<bool> forked_or_exiting{false};
 
 std::mutex& registry_mutex() { return registry_lock; }
 
 std::mutex& log_mutex() { return log_lock; }
 
-void watch_for_exit() { std::atexit(stop_using_threads); }
+void require_live_process(const char* call, const std::string& device) {
+  if (forked_or_exiting.load(std::memory_order_relaxed)) {
+    fail(ErrorCode::plugin, call, device,
+         " cannot be used in the child of a fork, or after exit has begun. Start a new program "
+         "instead.");
+  }
+}
+
+void watch_for_exit() { std::atexit(mark_forked_or_exiting); }
 
 }  // namespace ovl::detail

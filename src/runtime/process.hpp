@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <string>
 
 namespace ovl::detail {
 
@@ -11,8 +12,12 @@ namespace ovl::detail {
 std::mutex& registry_mutex();
 std::mutex& log_mutex();
 
-/// Set in the child of a fork and once exit begins, when worker threads may no longer exist.
-extern std::atomic<bool> threads_are_gone;
+/// Set in the child of a fork and once exit begins, when worker threads and device drivers may no
+/// longer exist.
+extern std::atomic<bool> forked_or_exiting;
+
+/// Throws that `device` cannot be used, if forked_or_exiting.
+void require_live_process(const char* call, const std::string& device);
 
 /// Call after loading a plugin. Exit handlers run in reverse, so this one then runs before the
 /// plugin's libraries tear themselves down.

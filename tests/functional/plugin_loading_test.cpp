@@ -37,6 +37,9 @@ ovl_plugin table_named(const char* name) {
     std::snprintf(message->text, message->capacity, "on fire");
     return kStatus;
   };
+  table.allocate = [](void*, std::uint32_t, std::size_t, std::size_t, void*, void**,
+                      ovl_message*) -> ovl_status { return OVL_OUT_OF_MEMORY; };
+  table.deallocate = [](void*, std::uint32_t, void*, std::size_t, void*) {};
   return table;
 }
 

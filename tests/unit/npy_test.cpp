@@ -168,6 +168,7 @@ TEST_F(Npy, RefusedSaveLeavesTheOldFile) {
   EXPECT_ERROR(unsupported, "no name for bf16. Save astype(element::f32)",
                save(path_, ones(element::bf16, {})));
   EXPECT_ERROR(unsupported, "astype(element::i8)", save(path_, ones(element::i4, {})));
+  EXPECT_ERROR(invalid_argument, "NUL", save(path_.string() + "\0.npy"s, counting({})));
   EXPECT_ERROR(null_tensor, "null", save(path_, Tensor()));
   EXPECT_ERROR(unsupported, "must end in .npy", save(folder_ / "tensor.bin", counting({})));
   EXPECT_ERROR(io, "No such file", save(folder_ / "missing/tensor.npy", counting({})));

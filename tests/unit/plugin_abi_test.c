@@ -9,7 +9,8 @@ PIN(ovl_message, capacity, 8);
 PIN(ovl_operand, offset, 8);
 PIN(ovl_operand, strides, 16);
 PIN(ovl_operand, type, 24);
-PIN(ovl_operand, memory, 28);
+PIN(ovl_operand, memory, 26);
+PIN(ovl_operand, device, 28);
 
 PIN(ovl_op, kind, 4);
 PIN(ovl_copy_op, transform, 8);
@@ -45,4 +46,4 @@ PIN(ovl_plugin, record_event, 80);
 PIN(ovl_plugin, wait_event, 88);
 PIN(ovl_plugin, destroy_event, 96);
 
-_Static_assert(OVL_BOOLEAN == 0 && OVL_U8 == 5 && OVL_F32 == 11 && OVL_C128 == 16, "element types");
+_Static_assert(OVL_BOOLEAN == 1 && OVL_U8 == 6 && OVL_F32 == 12 && OVL_C128 == 17, "element types");

@@ -80,6 +80,37 @@ TEST(Tensor, IndexedElementsCannotBeAssigned) {
   EXPECT_EQ(sizeof(Tensor), sizeof(void*));
 }
 
+TEST(Tensor, ShapeOfATemporaryDoesNotDangle) {
+  const Tensor tensor(element::f32, {2, 3, 4});
+  const auto& shape = tensor.transpose().get_shape();
+  const auto& strides = tensor.transpose().get_strides();
+  const Tensor other = tensor[0];
+  EXPECT_EQ(shape, Shape({4, 3, 2}));
+  EXPECT_EQ(strides, Strides({1, 4, 12}));
+}
+
+TEST(Tensor, PointerToAnAllocatorIsNotTakenForData) {
+  EXPECT_FALSE((std::is_constructible_v<Tensor, element::Type, Shape, AllocatorImpl*>));
+  EXPECT_FALSE((std::is_constructible_v<Tensor, element::Type, Shape, Allocator*>));
+  EXPECT_TRUE((std::is_constructible_v<Tensor, element::Type, Shape, float*>));
+}
+
+TEST(Tensor, TakesLengthsOfAnyIntegerType) {
+  const int rows = ints(counting({3}))[2];
+  EXPECT_EQ(Tensor(element::u8, {rows, sizeof rows}).get_size(), 8U);
+  EXPECT_ERROR(overflow, "negative", Tensor(element::u8, std::vector<std::int64_t>{-1, 3}));
+}
+
+TEST(Tensor, RefusesAnUndefinedType) {
+  const Tensor tensor = counting({4});
+  for (const element::Type type : {element::Type(), element::Type(element::Id{200})}) {
+    EXPECT_ERROR(type_mismatch, "undefined", Tensor(type, {4}));
+    EXPECT_ERROR(type_mismatch, "undefined", Tensor::wrap(type, {4}, tensor.data(), 16));
+    EXPECT_ERROR(type_mismatch, "undefined", tensor.astype(type));
+    EXPECT_ERROR(type_mismatch, "undefined", tensor.reinterpret(type));
+  }
+}
+
 TEST(Tensor, HandlesAndViewsCrossThreads) {
   const Tensor shared = counting({4, 8});
   std::vector<Tensor> outliving(4);
@@ -136,7 +167,7 @@ TEST(SetShape, RefusesViewsAndStridedWraps) {
 }
 
 TEST(Factories, FillEveryType) {
-  for (std::uint8_t id = 0; id <= OVL_U4; ++id) {
+  for (std::uint8_t id = OVL_BOOLEAN; id <= OVL_U4; ++id) {
     const element::Type type{element::Id{id}};
     EXPECT_THAT(ints(zeros(type, {2})), ElementsAre(0, 0)) << type;
     EXPECT_THAT(ints(ones(type, {3000})), testing::Each(1)) << type;
@@ -155,7 +186,7 @@ TEST(Factories, KeepEveryBitOfAWideInteger) {
 
 TEST(Factories, FromValuesCopiesAndCounts) {
   std::vector<float> values{1, 2, 3};
-  const Tensor tensor = from_values({3}, values);
+  const Tensor tensor = from_values<float>({3}, values);
   values[0] = 9;
   EXPECT_THAT(tensor.to_vector<float>(), ElementsAre(1, 2, 3));
   EXPECT_FALSE(tensor.is_read_only());

@@ -57,8 +57,8 @@ struct Job {
 }  // namespace
 
 CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), streaming_bytes_(streaming_threshold()) {
-  for (std::size_t source = 0; source < kTypeCount; ++source) {
-    for (std::size_t result = 0; result < kTypeCount; ++result) {
+  for (std::size_t source = OVL_BOOLEAN; source < kTypeCount; ++source) {
+    for (std::size_t result = OVL_BOOLEAN; result < kTypeCount; ++result) {
       const element::Type from(static_cast<element::Id>(source));
       const element::Type to(static_cast<element::Id>(result));
       if (from != to && !from.is_complex() && !to.is_complex()) {

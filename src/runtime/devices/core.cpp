@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <iomanip>
-#include <ostream>
 #include <set>
 
 #include "core/error.hpp"
@@ -42,10 +41,6 @@ PluginInfo describe_plugin(const std::string& name, const Folders& folders) {
   } catch (const Exception& error) {
     return {name, {}, 0, error.what()};
   }
-}
-
-const DeviceImpl* impl_or_host(const Device& device) {
-  return device.is_host() ? host_device() : Access::impl(device);
 }
 
 }  // namespace
@@ -98,25 +93,15 @@ void Core::register_plugin(const std::filesystem::path& library) const {
     fail(ErrorCode::invalid_argument, "Core::register_plugin", "the path is empty.");
   }
   // Given a bare file name, the loader would search the system's folders.
-  const std::filesystem::path path = std::filesystem::absolute(library);
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::absolute(library, error);
+  if (error) {
+    fail(ErrorCode::plugin, "Core::register_plugin", library, ": ", error.message(), ".");
+  }
   register_table(load_plugin(path), path);
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): callers hold a Core.
 void Core::register_plugin(const ovl_plugin& table) const { register_table(table, {}); }
-
-std::string Device::name() const { return is_host() ? std::string(kHostName) : impl_->name; }
-
-std::string Device::description() const {
-  const DeviceImpl* device = impl_or_host(*this);
-  return device != nullptr ? device->description : "the portable executor, on one thread";
-}
-
-std::string Device::instruction_set() const {
-  const DeviceImpl* device = impl_or_host(*this);
-  return device != nullptr ? device->instruction_set : "portable";
-}
-
-std::ostream& operator<<(std::ostream& out, const Device& device) { return out << device.name(); }
 
 }  // namespace ovl

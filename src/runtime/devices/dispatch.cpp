@@ -47,7 +47,7 @@ struct EngineThreads {
                                           const ovl_copy_op& copy, const StreamImpl* stream) {
   ovl_context context{sizeof context, 0, nullptr, nullptr, nullptr};
   EngineThreads engine;
-  if (threads_are_gone.load(std::memory_order_relaxed)) {
+  if (forked_or_exiting.load(std::memory_order_relaxed)) {
     context.max_threads = 1;
   } else if (stream != nullptr) {
     context.max_threads = static_cast<std::uint32_t>(std::min<std::size_t>(
@@ -92,12 +92,5 @@ void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, S
 }
 
 }  // namespace detail
-
-Stream::Stream(StreamOptions options)
-    : impl_(std::make_shared<detail::StreamImpl>(std::move(options))) {}
-
-Backend Stream::last_backend() const noexcept {
-  return impl_ ? impl_->last_backend.load(std::memory_order_relaxed) : Backend::automatic;
-}
 
 }  // namespace ovl

@@ -1,6 +1,6 @@
 #pragma once
 
-// Chooses the back end for a descriptor, and runs it.
+// Chooses the back end for a descriptor on host memory, and runs it.
 
 #include <atomic>
 #include <cstddef>
@@ -8,15 +8,9 @@
 #include "openvino_like/plugin.h"
 #include "openvino_like/stream.hpp"
 #include "runtime/devices/portable.hpp"
+#include "runtime/streams/stream_impl.hpp"
 
 namespace ovl::detail {
-
-struct StreamImpl {
-  explicit StreamImpl(StreamOptions given) : options(std::move(given)) {}
-
-  const StreamOptions options;
-  std::atomic<Backend> last_backend{Backend::automatic};
-};
 
 // A null StreamImpl is the default stream.
 

@@ -40,4 +40,13 @@ class Message {
   fail(code, call, device, " failed: ", message.text());
 }
 
+/// Calls `entry(arguments..., message)`, and throws unless it succeeds.
+template <class Entry, class... Arguments>
+void call_plugin(const char* call, std::string_view device, Entry entry, Arguments... arguments) {
+  Message message;
+  if (const ovl_status status = entry(arguments..., message.get()); status != OVL_OK) {
+    fail_plugin_call(call, device, status, message);
+  }
+}
+
 }  // namespace ovl::detail

@@ -22,11 +22,15 @@ struct Plugin {
   const ovl_plugin* original = nullptr;
   /// The entries that an older, shorter table lacks are null here.
   ovl_plugin table{};
-  std::map<std::size_t, DeviceImpl> devices;
+  std::mutex opening;
+  std::map<std::size_t, std::unique_ptr<const DeviceImpl>> devices;
 };
 
-// Everything in this namespace runs under registry_mutex.
+// Loading a library, or starting a driver, takes the loader's lock. Another thread may hold that
+// while it waits for registry_mutex, in a static constructor, so neither is done under
+// registry_mutex.
 
+/// Call with registry_mutex held.
 std::map<std::string, Plugin>& plugins() {
   static auto* const registered = new std::map<std::string, Plugin>;
   return *registered;
@@ -47,24 +51,24 @@ ovl_plugin checked_table(const ovl_plugin& given, const char* origin) {
   if (table.name == nullptr || !canonical_name(table.name)) {
     fail(ErrorCode::plugin, origin, "its name must be letters, digits and underscores.");
   }
+  if (canonical_name(table.name) != kHostName &&
+      (table.allocate == nullptr || table.deallocate == nullptr)) {
+    fail(ErrorCode::plugin, origin, "its table lacks allocate or deallocate.");
+  }
+  const std::array queues{table.create_stream != nullptr, table.destroy_stream != nullptr,
+                          table.record_event != nullptr, table.wait_event != nullptr,
+                          table.destroy_event != nullptr};
+  if (std::count(queues.begin(), queues.end(), queues[0]) != std::ssize(queues)) {
+    fail(ErrorCode::plugin, origin,
+         "its table has only some of the entries for streams and events.");
+  }
   return table;
 }
 
-DeviceImpl open(const char* call, const Plugin& plugin, std::size_t index) {
-  DeviceImpl device;
-  device.name = device_name(plugin.info.name, index);
-  ovl_device_info info{};
-  info.size = sizeof info;
-  Message message;
-  const ovl_status status = plugin.table.open_device(static_cast<std::uint32_t>(index),
-                                                     &device.handle, &info, message.get());
-  if (status != OVL_OK) {
-    fail_plugin_call(call, "opening " + device.name, status, message);
-  }
-  device.description = bounded_text(info.description, sizeof info.description);
-  device.instruction_set = bounded_text(info.instruction_set, sizeof info.instruction_set);
-  device.table = &plugin.table;
-  return device;
+void open(const char* call, Plugin& plugin, std::size_t index) {
+  plugin.devices.emplace(
+      index, std::make_unique<DeviceImpl>(call, device_name(plugin.info.name, index), plugin.table,
+                                          static_cast<std::uint32_t>(index)));
 }
 
 /// `wanted` is the name that the plugin must have, if any.
@@ -76,14 +80,6 @@ const Plugin& add(const ovl_plugin& given, const fs::path& path, std::string_vie
     fail(ErrorCode::plugin, origin, "it calls itself ", name, ", not ", wanted, ". Rename it to ",
          plugin_file_name(name), ".");
   }
-  if (const auto known = plugins().find(name); known != plugins().end()) {
-    const Plugin& first = known->second;
-    if (first.original != &given) {
-      fail(ErrorCode::plugin, origin, "a plugin named ", name, " is already loaded",
-           first.info.path.empty() ? "" : " from " + first.info.path.string(), ".");
-    }
-    return first;
-  }
 
   // Built apart, so that a failure leaves the registry as it was.
   std::map<std::string, Plugin> pending;
@@ -93,13 +89,23 @@ const Plugin& add(const ovl_plugin& given, const fs::path& path, std::string_vie
   if (const ovl_status status = table.count_devices(&count, message.get()); status != OVL_OK) {
     fail_plugin_call(origin, "counting devices", status, message);
   }
+
+  const std::scoped_lock lock(registry_mutex());
+  if (const auto known = plugins().find(name); known != plugins().end()) {
+    const Plugin& first = known->second;
+    if (first.original != &given && wanted.empty()) {
+      fail(ErrorCode::plugin, origin, "a plugin named ", name, " is already loaded",
+           first.info.path.empty() ? "" : " from " + first.info.path.string(), ".");
+    }
+    return first;
+  }
   plugin.info = {name, path, count, std::string(count == 0 ? message.text() : "")};
   plugin.original = &given;
   plugin.table = table;
   if (name == kHostName && count > 0) {
     plugin.info.device_count = 1;
-    plugin.devices[0] = open(origin, plugin, 0);
-    loaded_host_device.store(&plugin.devices[0], std::memory_order_release);
+    open(origin, plugin, 0);
+    loaded_host_device.store(plugin.devices[0].get(), std::memory_order_release);
   }
   plugins().merge(pending);
   watch_for_exit();
@@ -108,9 +114,15 @@ const Plugin& add(const ovl_plugin& given, const fs::path& path, std::string_vie
   return plugin;
 }
 
+Plugin* registered(const std::string& name) {
+  const std::scoped_lock lock(registry_mutex());
+  const auto known = plugins().find(name);
+  return known != plugins().end() ? &known->second : nullptr;
+}
+
 const Plugin& find(const std::string& name, const Folders& folders) {
-  if (const auto known = plugins().find(name); known != plugins().end()) {
-    return known->second;
+  if (const Plugin* known = registered(name)) {
+    return *known;
   }
   std::string failures;
   bool passed_over_a_file = false;
@@ -136,12 +148,10 @@ const Plugin& find(const std::string& name, const Folders& folders) {
 constinit std::atomic<const DeviceImpl*> loaded_host_device{nullptr};
 
 PluginInfo register_table(const ovl_plugin& table, const fs::path& path) {
-  const std::scoped_lock lock(registry_mutex());
   return add(table, path).info;
 }
 
 PluginInfo find_plugin(const std::string& name, const Folders& folders) {
-  const std::scoped_lock lock(registry_mutex());
   return find(name, folders).info;
 }
 
@@ -155,12 +165,14 @@ std::vector<std::string> registered_plugin_names() {
 }
 
 const DeviceImpl& open_device(const std::string& plugin, std::size_t index) {
-  const std::scoped_lock lock(registry_mutex());
-  Plugin& owner = plugins().at(plugin);
+  require_live_process("Core::get_device", device_name(plugin, index));
+  Plugin& owner = *registered(plugin);
+  const std::scoped_lock lock(owner.opening);
   if (!owner.devices.contains(index)) {
-    owner.devices.emplace(index, open("Core::get_device", owner, index));
+    open("Core::get_device", owner, index);
+    watch_for_exit();
   }
-  return owner.devices.at(index);
+  return *owner.devices.at(index);
 }
 
 std::string device_name(const std::string& plugin, std::size_t index) {
@@ -169,21 +181,16 @@ std::string device_name(const std::string& plugin, std::size_t index) {
 
 const DeviceImpl* search_for_host_device() {
   static constinit std::atomic<bool> searched{false};
-  if (searched.load(std::memory_order_acquire)) {
-    return loaded_host_device.load(std::memory_order_acquire);
-  }
-  const std::scoped_lock lock(registry_mutex());
-  if (!searched.load(std::memory_order_relaxed)) {
+  if (!searched.load()) {
     std::string reason;
     try {
       reason = find(std::string(kHostName), plugin_folders({})).info.reason;
     } catch (const Exception& error) {
       reason = error.what();
     }
-    if (!reason.empty()) {
+    if (!searched.exchange(true) && !reason.empty()) {
       log(LogLevel::warning, "Host operations will run on the slower portable executor: " + reason);
     }
-    searched.store(true, std::memory_order_release);
   }
   return loaded_host_device.load(std::memory_order_acquire);
 }

@@ -9,19 +9,10 @@
 #include <vector>
 
 #include "openvino_like/core.hpp"
+#include "runtime/devices/device_impl.hpp"
 #include "runtime/devices/loader.hpp"
 
 namespace ovl::detail {
-
-inline constexpr std::string_view kHostName = "CPU";
-
-struct DeviceImpl {
-  std::string name;
-  std::string description;
-  std::string instruction_set;
-  const ovl_plugin* table = nullptr;
-  void* handle = nullptr;
-};
 
 /// `path` is empty for a table linked into the program.
 PluginInfo register_table(const ovl_plugin& table, const std::filesystem::path& path);

@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/parts.hpp"
 #include "openvino_like/operations.hpp"
 #include "runtime/tensor/tensor_impl.hpp"
 
@@ -14,7 +15,7 @@ using namespace detail;
 
 constexpr const char* kCall = "allclose";
 // Two blocks of doubles stay in the second-level cache.
-constexpr std::size_t kBlockElements = 8192;
+constexpr std::size_t kBlockElements = 16384;
 
 /// A block's values, in a type that holds them exactly.
 using Values =
@@ -60,26 +61,15 @@ bool is_close(T actual, T expected, const Tolerance& tolerance) {
          (tolerance.equal_nan && actual != actual && expected != expected);
 }
 
-/// Both have one shape. Halves them along the first axis until a part is small enough to read.
-bool parts_are_close(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance,
-                     const Stream& stream) {
-  if (actual.get_size() <= kBlockElements) {
-    return std::visit(
-        [&](const auto& left, const auto& right) {
-          return std::equal(left.begin(), left.end(), right.begin(), [&](auto a, auto b) {
-            using T = Common<decltype(a), decltype(b)>;
-            return is_close(widen<T>(a), widen<T>(b), tolerance);
-          });
-        },
-        read(actual, stream), read(expected, stream));
-  }
-  const auto half = static_cast<std::int64_t>(actual.get_shape()[0] / 2);
-  if (half == 0) {
-    return parts_are_close(actual[0], expected[0], tolerance, stream);
-  }
-  return parts_are_close(actual.slice(0, 0, half), expected.slice(0, 0, half), tolerance, stream) &&
-         parts_are_close(actual.slice(0, half, kToEnd), expected.slice(0, half, kToEnd), tolerance,
-                         stream);
+bool blocks_are_close(const Values& actual, const Values& expected, const Tolerance& tolerance) {
+  return std::visit(
+      [&](const auto& left, const auto& right) {
+        return std::equal(left.begin(), left.end(), right.begin(), [&](auto a, auto b) {
+          using T = Common<decltype(a), decltype(b)>;
+          return is_close(widen<T>(a), widen<T>(b), tolerance);
+        });
+      },
+      actual, expected);
 }
 
 }  // namespace
@@ -97,8 +87,13 @@ bool allclose(const Tensor& actual, const Tensor& expected, const Tolerance& tol
     fail(ErrorCode::invalid_argument, kCall, left, " and ", right,
          " do not broadcast to one shape.");
   }
-  return parts_are_close(actual.broadcast_to(*shape), expected.broadcast_to(*shape), tolerance,
-                         stream);
+  bool close = true;
+  const auto compare = [&](const Tensor& one, const Tensor& other) {
+    close = close && blocks_are_close(read(one, stream), read(other, stream), tolerance);
+  };
+  for_each_part(kBlockElements, compare, actual.broadcast_to(*shape),
+                expected.broadcast_to(*shape));
+  return close;
 }
 
 }  // namespace ovl

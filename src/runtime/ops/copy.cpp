@@ -1,10 +1,13 @@
 #include "runtime/ops/copy.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
 #include "core/copy_plan.hpp"
+#include "runtime/devices/device_impl.hpp"
 #include "runtime/devices/dispatch.hpp"
+#include "runtime/ops/device_copy.hpp"
 
 namespace ovl {
 namespace detail {
@@ -12,10 +15,6 @@ namespace {
 
 // Up to here memmove is as fast as any kernel, and spares the call to one.
 constexpr std::size_t kMostBytesByMemmove = 16 * 1024;
-
-CopyOperand operand_of(const TensorImpl& tensor) {
-  return {tensor.storage->base, tensor.offset, tensor.type, &tensor.shape, &tensor.strides};
-}
 
 /// The addresses from the lowest byte of a non-empty tensor to past its highest.
 Range addresses_of(const TensorImpl& tensor) {
@@ -31,7 +30,10 @@ bool intersect(Range left, Range right) { return left.begin < right.end && right
 
 /// Whether each index names the same bytes in both.
 bool are_same_elements(const TensorImpl& source, const TensorImpl& destination) {
-  if (source.first_byte() != destination.first_byte() ||
+  // A device's bases may be handles, which cannot be compared after adding an offset.
+  const bool comparable =
+      device_of(source) == nullptr || source.storage->base == destination.storage->base;
+  if (!comparable || source.first_byte() != destination.first_byte() ||
       source.type.storage_bits() != destination.type.storage_bits()) {
     return false;
   }
@@ -89,27 +91,21 @@ void check_convertible(const char* call, element::Type from, element::Type to) {
   }
 
   const Range written = addresses_of(destination);
-  const std::array inputs{&source, transform.a, transform.b};
-  const std::size_t input_count = plain ? 1 : 3;
+  std::array inputs{&source, transform.a, transform.b};
   std::array<Tensor, 3> snapshots;
-  std::array<CopyOperand, 4> operands{operand_of(destination), operand_of(source),
-                                      operand_of(source), operand_of(source)};
-  for (std::size_t k = 0; k < input_count; ++k) {
-    const TensorImpl* input = inputs[k];
-    if (intersect(written, addresses_of(*input))) {
-      const bool in_place = k == 0 && are_same_elements(source, destination);
-      if (in_place && plain && source.type == destination.type) {
-        return;
-      }
-      if (!in_place) {
-        snapshots[k] = copy_as(call, *input, input->type, {}, stream);
-        input = Access::impl(snapshots[k]);
-      }
+  for (std::size_t k = 0; k < (plain ? 1U : 3U); ++k) {
+    const TensorImpl& input = *inputs[k];
+    if (device_of(input) != device_of(destination) || !intersect(written, addresses_of(input))) {
+      continue;
     }
-    operands[k + 1] = operand_of(*input);
+    if (k != 0 || !are_same_elements(source, destination)) {
+      snapshots[k] = copy_as(call, input, input.type, {}, stream);
+      inputs[k] = Access::impl(snapshots[k]);
+    } else if (plain && source.type == destination.type) {
+      return;
+    }
   }
-  const CopyPlan plan({operands.data(), input_count + 1}, transform.kind);
-  dispatch(call, plan.descriptor(), destination.size, Access::impl(stream));
+  execute(call, *inputs[0], destination, stream, {transform.kind, inputs[1], inputs[2]});
 }
 
 [[gnu::always_inline]] inline void checked_copy(const char* call, const TensorImpl& source,
@@ -119,9 +115,9 @@ void check_convertible(const char* call, element::Type from, element::Type to) {
     fail_read_only(call, destination);
   }
   check_convertible(call, source.type, destination.type);
-  const bool flat = transform.kind == OVL_TRANSFORM_NONE && source.contiguous &&
-                    destination.contiguous && destination.size != 0 &&
-                    source.shape == destination.shape;
+  const bool flat = transform.kind == OVL_TRANSFORM_NONE && !source.storage->tracked &&
+                    !destination.storage->tracked && source.contiguous && destination.contiguous &&
+                    destination.size != 0 && source.shape == destination.shape;
   if (!flat || !try_flat_copy(call, source, destination, Access::impl(stream))) {
     general_copy(call, source, destination, stream, transform);
   }
@@ -143,11 +139,47 @@ void copy(const char* call, const TensorImpl& source, const TensorImpl& destinat
   checked_copy(call, source, destination, stream, transform);
 }
 
+void execute(const char* call, const TensorImpl& source, const TensorImpl& destination,
+             const Stream& stream, const Transform& transform) {
+  const bool plain = transform.kind == OVL_TRANSFORM_NONE;
+  const std::array all{&destination, &source, plain ? &source : transform.a,
+                       plain ? &source : transform.b};
+  const std::span tensors(all.data(), plain ? 2 : 4);
+  if (std::any_of(tensors.begin(), tensors.end(),
+                  [](const TensorImpl* t) { return t->storage->tracked; })) {
+    if (std::any_of(tensors.begin(), tensors.end(),
+                    [](const TensorImpl* t) { return device_of(*t) != nullptr; })) {
+      device_copy(call, tensors, transform.kind, stream);
+      return;
+    }
+    for (const TensorImpl* tensor : tensors) {
+      if (const TrackedMemory* memory = tensor->tracked()) {
+        memory->order_before(call, nullptr, tensor == &destination);
+      }
+    }
+  }
+  const std::array operands{operand_of(*all[0]), operand_of(*all[1]), operand_of(*all[2]),
+                            operand_of(*all[3])};
+  const CopyPlan plan({operands.data(), tensors.size()}, transform.kind);
+  dispatch(call, plan.descriptor(), destination.size, Access::impl(stream));
+}
+
+Tensor allocate_result(const char* call, const TensorImpl& source, element::Type type,
+                       const Allocator& allocator, const Stream& stream) {
+  const DeviceImpl* device = device_of(source);
+  const bool stays = device != nullptr && allocator.is_default();
+  return allocate_tensor(call, type, source.shape, stays ? device->memory : allocator, stream);
+}
+
 Tensor copy_as(const char* call, const TensorImpl& source, element::Type type,
                const Allocator& allocator, const Stream& stream) {
   check_convertible(call, source.type, type);
-  Tensor result = allocate_tensor(call, type, source.shape, allocator);
-  copy(call, source, *Access::impl(result), stream);
+  Tensor result = allocate_result(call, source, type, allocator, stream);
+  if (device_of(source) == nullptr) {
+    copy(call, source, *Access::impl(result), stream);
+  } else if (source.size != 0) {
+    execute(call, source, *Access::impl(result), stream);
+  }
   return result;
 }
 
@@ -197,13 +229,10 @@ Tensor Tensor::astype(element::Type type, const Allocator& allocator, const Stre
   return copy_as("Tensor::astype", impl_of(*this, "Tensor::astype"), type, allocator, stream);
 }
 
-Tensor Tensor::to(const Device& device) const {
-  impl_of(*this, "Tensor::to");
-  if (!device.is_host()) {
-    fail(ErrorCode::unsupported, "Tensor::to", "tensors cannot live on ", device,
-         ", only on the CPU.");
-  }
-  return *this;
+Tensor Tensor::to(const MemorySpace& space, const Stream& stream) const {
+  const TensorImpl& source = impl_of(*this, "Tensor::to");
+  return source.space() == space ? *this
+                                 : copy_as("Tensor::to", source, source.type, space, stream);
 }
 
 void Tensor::fill(const Scalar& value, const Stream& stream) const {

@@ -39,7 +39,7 @@ void normalize(const Tensor& source, const Tensor& mean, const Tensor& scale,
 Tensor normalize(const Tensor& source, const Tensor& mean, const Tensor& scale, element::Type type,
                  const Allocator& allocator, const Stream& stream) {
   check_result_type(type);
-  Tensor result = allocate_tensor(kCall, type, impl_of(source, kCall, "source").shape, allocator);
+  Tensor result = allocate_result(kCall, impl_of(source, kCall, "source"), type, allocator, stream);
   normalize(source, mean, scale, result, stream);
   return result;
 }

@@ -1,5 +1,6 @@
 #include <ostream>
 
+#include "runtime/streams/stream_impl.hpp"
 #include "runtime/tensor/tensor_impl.hpp"
 
 namespace ovl {
@@ -12,6 +13,14 @@ namespace {
 bool is_accessible_as(element::Type actual, element::Type requested) {
   return actual == requested || (actual == element::i4 && requested == element::i8) ||
          ((actual == element::u4 || actual == element::boolean) && requested == element::u8);
+}
+
+const TensorImpl& accessible(const Tensor& handle, const char* call, bool writable) {
+  const TensorImpl& tensor = impl_of(handle, call);
+  if (writable && tensor.read_only) {
+    fail_read_only(call, tensor);
+  }
+  return tensor;
 }
 
 }  // namespace
@@ -34,9 +43,11 @@ element::Type Tensor::get_element_type() const {
   return impl_of(*this, "Tensor::get_element_type").type;
 }
 
-const Shape& Tensor::get_shape() const { return impl_of(*this, "Tensor::get_shape").shape; }
+const Shape& Tensor::get_shape() const& { return impl_of(*this, "Tensor::get_shape").shape; }
 
-const Strides& Tensor::get_strides() const { return impl_of(*this, "Tensor::get_strides").strides; }
+const Strides& Tensor::get_strides() const& {
+  return impl_of(*this, "Tensor::get_strides").strides;
+}
 
 std::size_t Tensor::get_size() const { return impl_of(*this, "Tensor::get_size").size; }
 
@@ -45,8 +56,12 @@ std::size_t Tensor::get_byte_size() const {
 }
 
 Device Tensor::get_device() const {
-  impl_of(*this, "Tensor::get_device");
-  return {};
+  const MemorySpace space = impl_of(*this, "Tensor::get_device").space();
+  return space.is_host() ? Device() : space.device();
+}
+
+MemorySpace Tensor::get_memory_space() const {
+  return impl_of(*this, "Tensor::get_memory_space").space();
 }
 
 bool Tensor::is_contiguous() const { return impl_of(*this, "Tensor::is_contiguous").contiguous; }
@@ -58,21 +73,46 @@ bool Tensor::shares_storage_with(const Tensor& other) const {
   return impl_of(*this, kCall).storage == impl_of(other, kCall, "other tensor").storage;
 }
 
+void Tensor::check_access(const char* call, element::Type type) const {
+  const TensorImpl& tensor = impl_of(*this, call);
+  if (!is_accessible_as(tensor.type, type)) {
+    fail(ErrorCode::type_mismatch, call, tensor, " cannot be accessed as ", type,
+         ". Use astype to convert its values, or reinterpret to view its bits.");
+  }
+}
+
 void* Tensor::address(bool writable) const {
-  const TensorImpl& tensor = impl_of(*this, "Tensor::data");
-  if (writable && tensor.read_only) {
-    fail_read_only("Tensor::data", tensor);
+  constexpr const char* kCall = "Tensor::data";
+  const TensorImpl& tensor = accessible(*this, kCall, writable);
+  if (const TrackedMemory* memory = tensor.tracked()) {
+    if (!memory->space().is_host()) {
+      fail(ErrorCode::not_on_host, kCall, tensor, " is on ", memory->space(),
+           ". Copy it with to(Device()) or to_vector, or get its device pointer with device_data.");
+    }
+    memory->order_before(kCall, nullptr, writable);
   }
   return tensor.first_byte();
 }
 
 void* Tensor::address(element::Type type, bool writable) const {
-  const TensorImpl& tensor = impl_of(*this, "Tensor::data");
-  if (!is_accessible_as(tensor.type, type)) {
-    fail(ErrorCode::type_mismatch, "Tensor::data", tensor, " cannot be accessed as ", type,
-         ". Use astype to convert its values, or reinterpret to view its bits.");
-  }
+  check_access("Tensor::data", type);
   return address(writable);
+}
+
+void* Tensor::device_address(const Stream& stream, bool writable) const {
+  constexpr const char* kCall = "Tensor::device_data";
+  const TensorImpl& tensor = accessible(*this, kCall, writable);
+  const TrackedMemory* memory = tensor.tracked();
+  if (memory == nullptr) {
+    fail(ErrorCode::invalid_argument, kCall, tensor,
+         " is in ordinary host memory. Use data, or move it with to.");
+  }
+  const Device device = stream.device().is_host() ? memory->space().device() : stream.device();
+  Queue& queue = queue_for(*Access::impl(device), stream);
+  queue.expose();
+  memory->order_before(kCall, &queue, writable);
+  memory->note_use(queue, writable);
+  return tensor.first_byte();
 }
 
 }  // namespace ovl

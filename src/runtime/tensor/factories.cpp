@@ -11,7 +11,7 @@ namespace {
 
 Tensor filled(const char* call, element::Type type, const Shape& shape, const Scalar& value,
               const Allocator& allocator, const Stream& stream) {
-  Tensor tensor = allocate_tensor(call, type, shape, allocator);
+  Tensor tensor = allocate_tensor(call, type, shape, allocator, stream);
   fill(call, *Access::impl(tensor), value, stream);
   return tensor;
 }
@@ -34,14 +34,14 @@ Tensor ones(element::Type type, const Shape& shape, const Allocator& allocator,
 }
 
 Tensor detail::from_values(element::Type type, const Shape& shape, const void* values,
-                           std::size_t count, const Allocator& allocator) {
+                           std::size_t count, const Allocator& allocator, const Stream& stream) {
   constexpr const char* kCall = "from_values";
   const std::size_t size = checked_size(kCall, shape);
   if (count != size) {
     fail(ErrorCode::invalid_argument, kCall, "shape ", shape, " needs ", size, " values, but got ",
          count, ".");
   }
-  return Tensor::wrap(type, shape, values, count * type.size()).clone(allocator);
+  return Tensor::wrap(type, shape, values, count * type.size()).clone(allocator, stream);
 }
 
 }  // namespace ovl

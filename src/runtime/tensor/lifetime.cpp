@@ -89,18 +89,28 @@ struct ReleaseStorage {
   return Access::handle(tensor);
 }
 
-void take_memory(Storage& storage, std::size_t bytes, const Allocator& allocator) {
+[[gnu::noinline]] void take_memory(const char* call, Storage& storage, std::size_t bytes,
+                                   const Allocator& allocator, const Stream& stream) {
   alignas(kDefaultAlignment) static constinit std::byte no_elements{};
   storage.allocator = allocator;
-  storage.base = bytes == 0 ? &no_elements : allocator.allocate(bytes);
+  storage.base = &no_elements;
+  if (allocator.memory_space() != MemorySpace()) {
+    auto memory = std::make_shared<TrackedMemory>(call, allocator, bytes, stream);
+    storage.base = bytes == 0 ? storage.base : memory->base();
+    storage.owner = std::move(memory);
+    storage.tracked = true;
+  } else if (bytes != 0) {
+    storage.base = allocator.allocate(bytes);
+    storage.origin = Origin::allocator;
+  }
   storage.capacity = bytes;
-  storage.origin = bytes == 0 ? Origin::none : Origin::allocator;
 }
 
 }  // namespace
 
 Tensor allocate_tensor(const char* call, element::Type type, const Shape& shape,
-                       const Allocator& allocator) {
+                       const Allocator& allocator, const Stream& stream) {
+  check_defined(call, type);
   const std::size_t size = checked_size(call, shape);
   const std::size_t bytes = byte_size(size, type.storage_bits());
   const bool at_home = bytes <= kMaxHomeBytes && allocator.is_default();
@@ -113,7 +123,7 @@ Tensor allocate_tensor(const char* call, element::Type type, const Shape& shape,
     storage.capacity = bytes;
     storage.origin = Origin::home_block;
   } else {
-    take_memory(storage, bytes, allocator);
+    take_memory(call, storage, bytes, allocator, stream);
   }
   return tensor;
 }
@@ -146,8 +156,9 @@ Tensor begin_view(const TensorImpl& parent) {
 
 using namespace detail;
 
-[[gnu::flatten]] Tensor::Tensor(element::Type type, const Shape& shape, const Allocator& allocator)
-    : Tensor(allocate_tensor("Tensor", type, shape, allocator)) {}
+[[gnu::flatten]] Tensor::Tensor(element::Type type, const Shape& shape, const Allocator& allocator,
+                                const Stream& stream)
+    : Tensor(allocate_tensor("Tensor", type, shape, allocator, stream)) {}
 
 Tensor::Tensor(const Tensor& other) noexcept : impl_(other.impl_) {
   if (impl_ != nullptr) {
@@ -205,7 +216,8 @@ void Tensor::set_shape(const Shape& shape) {
   std::unique_ptr<Storage, ReleaseStorage> spare;
   if (bytes > room) {
     spare.reset(new (allocate_block().release()) Storage(1));
-    take_memory(*spare, bytes, old_storage->allocator);
+    take_memory(kCall, *spare, bytes, old_storage->allocator,
+                old_storage->tracked ? tensor.tracked()->home_stream() : Stream());
     tensor.storage = spare.release();
     spare.reset(old_storage);
   }

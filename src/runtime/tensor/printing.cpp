@@ -70,7 +70,7 @@ std::string format_value(const Tensor& scalar) {
 class Printer {
  public:
   explicit Printer(const Tensor& tensor) : abridged_(tensor.get_size() > kMostValuesInFull) {
-    append(tensor, 0);
+    append(abridged_ ? tensor : tensor.to(Device()), 0);
   }
 
   const std::string& text() const { return text_; }
@@ -115,7 +115,8 @@ std::string to_string(const Tensor& tensor) {
     return "null tensor";
   }
   const detail::TensorImpl& impl = *detail::Access::impl(tensor);
-  return detail::concat(impl, impl.shape.size() > 1 && impl.size > 0 ? '\n' : ' ',
+  const std::string place = impl.storage->tracked ? detail::concat(" on ", impl.space()) : "";
+  return detail::concat(impl, place, impl.shape.size() > 1 && impl.size > 0 ? '\n' : ' ',
                         impl.size == 0 ? "[]" : Printer(tensor).text());
 }
 

@@ -17,6 +17,7 @@
 #include "core/layout.hpp"
 #include "openvino_like/tensor.hpp"
 #include "runtime/access.hpp"
+#include "runtime/memory/tracked_memory.hpp"
 
 namespace ovl::detail {
 
@@ -48,6 +49,8 @@ struct Storage {
   /// Who still needs this block: the Storage itself, and the TensorImpl of a home block.
   ReferenceCount residents;
   Origin origin = Origin::none;
+  /// Device or pinned memory. `owner` is then its TrackedMemory, which gives it back.
+  bool tracked = false;
   void* base = nullptr;
   std::size_t capacity = 0;
   Allocator allocator;
@@ -65,6 +68,11 @@ struct TensorImpl {
     return static_cast<std::byte*>(storage->base) +
            to_bytes({offset, offset}, type.storage_bits()).begin;
   }
+  /// Null for ordinary host memory.
+  const TrackedMemory* tracked() const {
+    return storage->tracked ? static_cast<const TrackedMemory*>(storage->owner.get()) : nullptr;
+  }
+  MemorySpace space() const { return storage->tracked ? tracked()->space() : MemorySpace(); }
   std::size_t bytes() const { return byte_size(size, type.storage_bits()); }
 
   ReferenceCount references;
@@ -93,12 +101,19 @@ inline TensorImpl& impl_of(const Tensor& tensor, const char* call, const char* r
 
 [[noreturn, gnu::noinline]] void fail_read_only(const char* call, const TensorImpl& tensor);
 
+inline void check_defined(const char* call, element::Type type) {
+  if (type == element::Type()) {
+    fail(ErrorCode::type_mismatch, call,
+         "the element type is undefined. Use one such as element::f32.");
+  }
+}
+
 /// Prints `f32 [2,3]`.
 std::ostream& operator<<(std::ostream& out, const TensorImpl& tensor);
 
 /// A new row-major tensor, with errors that name `call`.
 Tensor allocate_tensor(const char* call, element::Type type, const Shape& shape,
-                       const Allocator& allocator);
+                       const Allocator& allocator, const Stream& stream);
 
 /// A row-major tensor of `size` elements on someone else's memory. Checks nothing.
 Tensor borrow_memory(element::Type type, const Shape& shape, std::size_t size, void* base,

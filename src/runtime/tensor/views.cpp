@@ -305,6 +305,7 @@ Tensor Tensor::broadcast_to(const Shape& shape) const {
 Tensor Tensor::reinterpret(element::Type type) const {
   constexpr const char* kCall = "Tensor::reinterpret";
   const TensorImpl& parent = impl_of(*this, kCall);
+  check_defined(kCall, type);
   Tensor result = begin_view(parent);
   TensorImpl& view = *result.impl_;
   view.type = type;

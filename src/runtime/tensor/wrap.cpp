@@ -11,6 +11,7 @@ using namespace detail;
 
 void check_pointer(const char* call, element::Type type, const Shape& shape, std::size_t size,
                    const void* data) {
+  check_defined(call, type);
   if (data == nullptr && size != 0) {
     fail(ErrorCode::invalid_argument, call, "the pointer for ", type, " ", shape, " is null.");
   }
@@ -84,6 +85,11 @@ Tensor borrow_pointer(element::Type type, const Shape& shape, void* data, const 
        " bytes, but the buffer has ", bytes, ".", remedy);
 }
 
+[[gnu::noinline]] void track(Storage& storage, const WrapOptions& options) {
+  storage.owner = std::make_shared<TrackedMemory>(options.space, options.owner);
+  storage.tracked = true;
+}
+
 }  // namespace
 
 Tensor::Tensor(element::Type type, const Shape& shape, void* data, const Strides& strides)
@@ -119,7 +125,12 @@ Tensor::Tensor(element::Type type, const Shape& shape, void* data, const Strides
   Tensor tensor = borrow_memory(type, shape, size, data, bytes);
   set_strides(*tensor.impl_, options.strides);
   tensor.impl_->offset = offset;
-  tensor.impl_->storage->owner = options.owner;
+  Storage& storage = *tensor.impl_->storage;
+  if (options.space == MemorySpace()) {
+    storage.owner = options.owner;
+  } else {
+    track(storage, options);
+  }
   return tensor;
 }
 

@@ -1,0 +1,123 @@
+#include "runtime/ops/device_copy.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/ops/transfer.hpp"
+
+namespace ovl::detail {
+namespace {
+
+/// A view in which each axis that only repeats an element has length 1.
+Tensor without_repeats(const TensorImpl& tensor) {
+  Tensor result = begin_view(tensor);
+  TensorImpl& view = *Access::impl(result);
+  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
+    view.shape[axis] = view.strides[axis] == 0 ? 1 : view.shape[axis];
+  }
+  finish_view(view);
+  return result;
+}
+
+/// A site is the device that computes, or null for the host.
+using Site = const DeviceImpl*;
+
+class DeviceCopy {
+ public:
+  DeviceCopy(const char* call, CopyTensors tensors, std::uint32_t transform, const Stream& stream)
+      : call_(call), transform_(transform), stream_(stream), count_(tensors.size()) {
+    tensors_[0] = begin_view(*tensors[0]);
+    std::transform(tensors.begin() + 1, tensors.end(), tensors_.begin() + 1,
+                   [](const TensorImpl* input) { return without_repeats(*input); });
+  }
+
+  Site cheapest_site() const {
+    const Site to = site_of(0);
+    const Site from = site_of(1);
+    if (bytes_moved(to) == bytes_moved(from)) {
+      return to != nullptr ? to : from;
+    }
+    return bytes_moved(to) < bytes_moved(from) ? to : from;
+  }
+
+  /// False if the site declined to convert. Nothing has been written to the destination then.
+  bool try_at(Site site) const {
+    const Tensor& destination = tensors_[0];
+    const Tensor& source = tensors_[1];
+    const bool converts = source.get_element_type() != destination.get_element_type();
+    const bool crosses = site_of(0) != site_of(1);
+    const bool host_is_an_end = site_of(0) == nullptr || site_of(1) == nullptr;
+    if (count_ == 2 && crosses && source.get_size() == destination.get_size() &&
+        (!converts || (site == nullptr && host_is_an_end))) {
+      transfer(call_, source.reshape(destination.get_shape()), destination, stream_);
+      return true;
+    }
+
+    std::array<Tensor, 4> local;
+    std::array<const TensorImpl*, 4> impls{};
+    for (std::size_t k = 0; k < count_; ++k) {
+      local[k] =
+          site_of(k) == site ? tensors_[k] : allocate_like(call_, tensors_[k], site, stream_);
+      impls[k] = Access::impl(local[k]);
+      if (k != 0 && site_of(k) != site) {
+        transfer(call_, tensors_[k], local[k], stream_);
+      }
+    }
+    if (site == nullptr) {
+      execute(call_, *impls[1], *impls[0], stream_, {transform_, impls[2], impls[3]});
+    } else if (count_ == 2 && !converts) {
+      submit_plain(call_, *site, *impls[1], *impls[0], stream_);
+    } else if (!try_submit(call_, *site, {impls.data(), count_}, transform_, stream_)) {
+      return false;
+    }
+    if (site_of(0) != site) {
+      transfer(call_, local[0], destination, stream_);
+    }
+    return true;
+  }
+
+ private:
+  Site site_of(std::size_t k) const { return device_of(*Access::impl(tensors_[k])); }
+
+  std::size_t bytes_moved(Site site) const {
+    std::size_t bytes = 0;
+    for (std::size_t k = 0; k < count_; ++k) {
+      bytes += site_of(k) == site ? 0 : tensors_[k].get_byte_size();
+    }
+    return bytes;
+  }
+
+  const char* call_;
+  std::uint32_t transform_;
+  const Stream& stream_;
+  std::size_t count_;
+  std::array<Tensor, 4> tensors_;
+};
+
+}  // namespace
+
+void device_copy(const char* call, CopyTensors tensors, std::uint32_t transform,
+                 const Stream& stream) {
+  const Site target = device_of(*tensors[0]);
+  const TensorImpl& source = *tensors[1];
+  const bool plain = transform == OVL_TRANSFORM_NONE && source.type == tensors[0]->type;
+  const bool local = std::all_of(tensors.begin(), tensors.end(),
+                                 [&](const TensorImpl* t) { return device_of(*t) == target; });
+  // These need no memory and no wait, so a graph can capture them.
+  if (local && plain) {
+    submit_plain(call, *target, source, *tensors[0], stream);
+    return;
+  }
+  const bool fills = plain && target != nullptr && source.size == 1 && !source.storage->tracked;
+  if ((local || fills) &&
+      try_submit(call, *target, tensors, transform, stream, OVL_MEMORY_INLINE)) {
+    return;
+  }
+
+  const DeviceCopy copy(call, tensors, transform, stream);
+  if (local || !copy.try_at(copy.cheapest_site())) {
+    copy.try_at(nullptr);
+  }
+}
+
+}  // namespace ovl::detail

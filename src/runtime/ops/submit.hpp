@@ -1,0 +1,26 @@
+#pragma once
+
+// Hands one copy to a device, in order with the other work on its tensors.
+
+#include <cstdint>
+#include <span>
+
+#include "runtime/ops/copy.hpp"
+
+namespace ovl::detail {
+
+/// The destination, the source, and a transform's two operands if it has them.
+using CopyTensors = std::span<const TensorImpl* const>;
+
+/// False if the plugin declined. A tensor in ordinary host memory is taken for `host_memory`: a
+/// staging buffer, or the value of a fill.
+bool try_submit(const char* call, const DeviceImpl& device, CopyTensors tensors,
+                std::uint32_t transform, const Stream& stream,
+                std::uint16_t host_memory = OVL_MEMORY_PINNED);
+
+/// A copy of one type, within the device or between it and pinned memory. What the plugin declines
+/// is sent again as one flat copy for each dense run.
+void submit_plain(const char* call, const DeviceImpl& device, const TensorImpl& source,
+                  const TensorImpl& destination, const Stream& stream);
+
+}  // namespace ovl::detail

@@ -1,0 +1,138 @@
+#include "runtime/streams/queue.hpp"
+
+#include <algorithm>
+
+#include "runtime/devices/device_impl.hpp"
+#include "runtime/devices/plugin_call.hpp"
+#include "runtime/log.hpp"
+#include "runtime/process.hpp"
+
+namespace ovl::detail {
+
+EventImpl::EventImpl(const char* call, Queue& queue, Ticket covered)
+    : device_(queue.device()), queue_(queue.weak_from_this()), ticket_(covered) {
+  call_plugin(call, device_.name, device_.table->record_event, device_.handle, queue.handle(),
+              &handle_);
+}
+
+EventImpl::~EventImpl() {
+  if (!forked_or_exiting.load()) {
+    device_.table->destroy_event(device_.handle, handle_);
+  }
+}
+
+void EventImpl::synchronize(const char* call) const { wait(call, device_, OVL_WAIT_HOST, nullptr); }
+
+bool EventImpl::is_complete(const char* call) const {
+  return wait(call, device_, OVL_WAIT_POLL, nullptr);
+}
+
+bool EventImpl::wait(const char* call, const DeviceImpl& waiter, std::uint32_t mode,
+                     void* stream) const {
+  waiter.require_usable(call);
+  Message message;
+  const ovl_status status =
+      waiter.table->wait_event(waiter.handle, handle_, mode, stream, message.get());
+  if (status == OVL_NOT_READY && mode == OVL_WAIT_POLL) {
+    return false;
+  }
+  if (status != OVL_OK) {
+    fail_plugin_call(call, waiter.name, status, message);
+  }
+  if (const std::shared_ptr<Queue> queue = queue_.lock(); queue && mode != OVL_WAIT_STREAM) {
+    Ticket known = queue->completed_.load();
+    while (known < ticket_ && !queue->completed_.compare_exchange_weak(known, ticket_)) {
+    }
+  }
+  return true;
+}
+
+Queue::Queue(const char* call, const DeviceImpl& device, Role role, void* borrowed_handle)
+    : device_(device), role_(role), handle_(borrowed_handle), exposed_(role == Role::borrowed) {
+  device.require_usable(call);
+  if (role != Role::borrowed && device.has_streams()) {
+    call_plugin(call, device.name, device.table->create_stream, device.handle, &handle_);
+  }
+}
+
+Ticket Queue::tail() {
+  const std::scoped_lock lock(mutex_);
+  return closed_ ? issued_.load() : take_ticket();
+}
+
+bool Queue::has_completed(Ticket ticket) const {
+  return !device_.has_streams() || ticket <= completed_.load();
+}
+
+bool Queue::is_finished() noexcept {
+  bool finished = false;
+  log_failure("Polling a destroyed Stream", [&] {
+    const std::scoped_lock lock(mutex_);
+    finished = closed_ && (has_completed(issued_.load()) ||
+                           (last_event_ && last_event_->is_complete("Stream")));
+  });
+  return finished;
+}
+
+std::shared_ptr<EventImpl> Queue::record(const char* call) {
+  device_.require_usable(call);
+  if (!device_.has_streams()) {
+    return nullptr;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (!closed_) {
+    return std::make_shared<EventImpl>(call, *this, issued_.load());
+  }
+  if (!last_event_) {
+    fail(ErrorCode::plugin, call, "a stream of ", device_.name,
+         " failed as it was destroyed, so its work may be unfinished.");
+  }
+  return last_event_;
+}
+
+void Queue::wait(const char* call, const EventImpl& event) {
+  if (event.device_.table != device_.table) {
+    event.synchronize(call);
+    return;
+  }
+  event.wait(call, device_, OVL_WAIT_STREAM, handle_);
+  const std::shared_ptr<Queue> other = event.queue_.lock();
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(awaited_, [&](const Awaited& entry) {
+    const std::shared_ptr<Queue> queue = entry.queue.lock();
+    return !queue || (queue == other && entry.ticket <= event.ticket_);
+  });
+  awaited_.push_back({other, event.ticket_});
+}
+
+void Queue::wait_for(const char* call, Queue& other, Ticket ticket) {
+  if (&other == this || other.has_completed(ticket)) {
+    return;
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::any_of(awaited_.begin(), awaited_.end(), [&](const Awaited& entry) {
+          return entry.ticket >= ticket && entry.queue.lock().get() == &other;
+        })) {
+      return;
+    }
+  }
+  wait(call, *other.record(call));
+}
+
+void Queue::close() noexcept {
+  if (forked_or_exiting.load()) {
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  closed_ = true;
+  if (device_.has_streams()) {
+    log_failure("Destroying a Stream",
+                [&] { last_event_ = std::make_shared<EventImpl>("Stream", *this, take_ticket()); });
+    if (role_ != Role::borrowed) {
+      device_.table->destroy_stream(device_.handle, handle_);
+    }
+  }
+}
+
+}  // namespace ovl::detail
