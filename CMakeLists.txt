@@ -8,6 +8,7 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
   endif()
 endif()
+option(OVL_BUILD_CUDA "Build the CUDA plugin if nvcc is found" ON)
 option(OVL_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(OVL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(OVL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
@@ -15,10 +16,12 @@ set(OVL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,unde
 
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(src/core)
 add_subdirectory(src/runtime)
 add_subdirectory(src/plugins/cpu)
+add_subdirectory(src/plugins/cuda)
 add_subdirectory(src/io)
 include(cmake/install.cmake)
 

@@ -59,6 +59,12 @@ enum {
   OVL_C128 = 17
 };
 
+/* The bits from one element to the next, or 0 for a type that this header does not know. */
+static inline unsigned ovl_storage_bits(uint32_t type) {
+  static const uint8_t bits[] = {0, 8, 8, 16, 32, 64, 8, 16, 32, 64, 16, 16, 32, 64, 8, 8, 64, 128};
+  return type < sizeof bits ? bits[type] : 0;
+}
+
 /* Where memory lives. */
 enum {
   OVL_MEMORY_HOST = 0,   /* Only the CPU plugin meets this. */

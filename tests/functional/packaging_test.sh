@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds the sample as a user's project would, and runs it from another folder.
-# Usage: packaging_test.sh install|subdirectory SOURCE BUILD
+# Builds a sample as a user's project would, and runs it from another folder.
+# Usage: packaging_test.sh install|subdirectory|plugin SOURCE BUILD
 set -euo pipefail
 mode=$1 source=$2 build=$3
 work=$(mktemp -d)
@@ -9,6 +9,17 @@ cd "$work"
 
 expect() { grep -q -- "$1" output || { cat output; echo "Expected: $1"; exit 1; }; }
 
+if [[ $mode == plugin ]]; then
+  cmake --install "$build" --prefix installed >/dev/null
+  cmake --install "$build" --prefix installed --component conformance >/dev/null
+  cp -r "$source/samples/plugin" .
+  cmake -S plugin -B plugin/build -DCMAKE_PREFIX_PATH="$work/installed" -DCMAKE_C_FLAGS='-O2 -Wall -Wextra -Werror' >/dev/null
+  cmake --build plugin/build >/dev/null
+  installed/bin/ovl-conformance --plugin=plugin/build/libopenvino_like_sample_plugin.so >output || { cat output; exit 1; }
+  expect 'OK \] .*/SAMPLE_0'
+  exit
+fi
+
 # Neither way may need the test packages.
 options=(-DSAMPLES="$source/samples" -DCMAKE_DISABLE_FIND_PACKAGE_{GTest,benchmark}"=ON" --no-warn-unused-cli)
 if [[ $mode == install ]]; then
@@ -16,7 +27,7 @@ if [[ $mode == install ]]; then
   mv installed 'moved here'
   options+=(-DCMAKE_PREFIX_PATH="$work/moved here")
 else
-  options+=(-DOVL_SOURCE="$source")
+  options+=(-DOVL_SOURCE="$source" -DOVL_BUILD_CUDA=OFF)
 fi
 cmake -S "$source/tests/functional/consumer" -B consumer "${options[@]}" >/dev/null
 cmake --build consumer --parallel 2 >/dev/null

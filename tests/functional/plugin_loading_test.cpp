@@ -109,6 +109,20 @@ TEST(Plugins, BadTablesAreRefusedAndLeaveNoTrace) {
   EXPECT_THAT(Core().get_plugins(), testing::Not(Contains(Field(&PluginInfo::name, "BAD"))));
 }
 
+TEST(Plugins, CudaLoadsAnywhereAndSaysWhyItHasNoDevices) {
+  if (!HAS_CUDA_PLUGIN) {
+    GTEST_SKIP() << "The CUDA plugin was not built.";
+  }
+  in_a_new_process([] {
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    const PluginInfo cuda = Core().get_plugins().at(1);
+    EXPECT_EQ(cuda.path.filename(), "libopenvino_like_cuda_plugin.so");
+    EXPECT_EQ(cuda.device_count, 0U);
+    EXPECT_THAT(cuda.reason, testing::AnyOf(HasSubstr("driver"), HasSubstr("device")));
+    EXPECT_ERROR(plugin, cuda.reason, Core().get_device("cuda"));
+  });
+}
+
 TEST(Plugins, BadDeviceNamesAreRefused) {
   for (const char* name : {"", "CPU:", "CPU:-1", "CPU:0x", "../cpu"}) {
     EXPECT_ERROR(invalid_argument, "not a device name", Core().get_device(name));

@@ -9,9 +9,9 @@ ovl_add_tests(unit_tests
   wrap_test.cpp)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
-add_executable(core_tests planner_test.cpp)
+add_executable(core_tests cuda_launch_test.cpp planner_test.cpp)
 ovl_use_sources(core_tests)
-target_link_libraries(core_tests PRIVATE openvino_like_core GTest::gmock_main)
+target_link_libraries(core_tests PRIVATE openvino_like_core emulated_gpu GTest::gmock_main)
 get_target_property(ipo openvino_like_core INTERPROCEDURAL_OPTIMIZATION_RELEASE)
 set_target_properties(core_tests PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ${ipo})
 gtest_discover_tests(core_tests DISCOVERY_MODE PRE_TEST)

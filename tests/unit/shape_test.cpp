@@ -62,6 +62,12 @@ TEST(ElementType, MatchesCppTypes) {
   EXPECT_EQ(element::from<std::complex<float>>(), element::c64);
 }
 
+TEST(ElementType, PluginsSeeTheSameSizes) {
+  for (std::uint8_t id = 0; id < 255; ++id) {
+    EXPECT_EQ(ovl_storage_bits(id), element::Type(element::Id{id}).storage_bits());
+  }
+}
+
 TEST(ElementType, I4HasFourBitsInAByte) {
   EXPECT_EQ(element::i4.bitwidth(), 4U);
   EXPECT_EQ(element::i4.size(), 1U);

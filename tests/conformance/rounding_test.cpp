@@ -6,7 +6,7 @@
 #include <limits>
 #include <numeric>
 
-#include "functional/backend_test.hpp"
+#include "conformance/device_test.hpp"
 #include "support/oracle.hpp"
 #include "support/random_layout.hpp"
 
@@ -15,16 +15,17 @@ namespace {
 
 using testing::Each;
 
-class Rounding : public BackendTest {
+class Rounding : public DeviceTest {
  protected:
-  /// Checks against the oracle, and bit for bit, NaNs included, against the portable executor.
-  static void expect_right(const Tensor& source, element::Type to) {
+  /// Checks against the oracle. On the host, a NaN's payload must also be the portable executor's.
+  void expect_right(const Tensor& source, element::Type to) const {
     const element::Type from = source.get_element_type();
-    const Tensor result = source.astype(to, {}, stream());
+    const Tensor result = source.to(device()).astype(to, {}, stream()).to(Device());
     const Tensor portable = source.astype(to, {}, Stream({.backend = Backend::portable}));
     const auto* inputs = static_cast<const std::byte*>(source.data());
     const auto* outputs = static_cast<const std::byte*>(result.data());
-    ASSERT_EQ(std::memcmp(outputs, portable.data(), result.get_byte_size()), 0)
+    ASSERT_TRUE(!device().is_host() ||
+                std::memcmp(outputs, portable.data(), result.get_byte_size()) == 0)
         << from << " to " << to;
     for (std::size_t index = 0; index < source.get_size(); ++index) {
       std::array<std::byte, 8> expected{};
@@ -60,15 +61,15 @@ class Rounding : public BackendTest {
 
   /// Long enough to reach both the vector loops and their tails.
   template <class Result>
-  static std::vector<Result> converted(const Scalar& value, element::Type to) {
-    return full(value.get_element_type(), {71}, value)
+  std::vector<Result> converted(const Scalar& value, element::Type to) const {
+    return full(value.get_element_type(), {71}, value, device())
         .astype(to, {}, stream())
         .reinterpret(element::from<Result>())
         .template to_vector<Result>();
   }
 };
 
-TEST_F(Rounding, EveryHalfPatternConverts) {
+TEST_P(Rounding, EveryHalfPatternConverts) {
   for (const element::Type from : {element::f16, element::bf16}) {
     for (const element::Type to :
          {element::f16, element::bf16, element::f32, element::f64, element::i8, element::u64}) {
@@ -77,14 +78,14 @@ TEST_F(Rounding, EveryHalfPatternConverts) {
   }
 }
 
-TEST_F(Rounding, EveryHalfTieGoesToEven) {
+TEST_P(Rounding, EveryHalfTieGoesToEven) {
   for (const element::Type to : {element::f16, element::bf16}) {
     expect_right(ties<float>(to), to);
     expect_right(ties<double>(to), to);
   }
 }
 
-TEST_F(Rounding, EveryPairOfTypesAgreesAroundEveryPowerOfTwo) {
+TEST_P(Rounding, EveryPairOfTypesAgreesAroundEveryPowerOfTwo) {
   std::vector<long double> values{0.0L, -0.0L,  HUGE_VALL, -HUGE_VALL,
                                   NAN,  1e300L, -1e300L,   1e-300L};
   for (int exponent = -3; exponent <= 64; ++exponent) {
@@ -109,8 +110,8 @@ TEST_F(Rounding, EveryPairOfTypesAgreesAroundEveryPowerOfTwo) {
   }
 }
 
-TEST_F(Rounding, NormalizeGivesTheBitsOfATrueDivision) {
-  const Tensor values = all_patterns(element::i16);
+TEST_P(Rounding, NormalizeGivesTheBitsOfATrueDivision) {
+  const Tensor values = all_patterns(element::i16).to(device());
   const std::vector<float> exact = values.to_vector<float>();
   Random random(2);
   const auto any_float = [&] {
@@ -120,11 +121,12 @@ TEST_F(Rounding, NormalizeGivesTheBitsOfATrueDivision) {
     return std::ldexp(static_cast<float>(random.below(1 << 24)) + 1,
                       -static_cast<int>(random.below(40)));
   };
-  for (int turn = 0; turn < 120; ++turn) {
+  for (int turn = 0; static_cast<std::uint64_t>(turn) < 120 / options().fewer; ++turn) {
     const float mean = turn % 8 == 0 ? any_float() : turn % 8 == 1 ? 0 : moderate();
     const float scale = turn % 5 == 0 ? any_float() : turn % 5 == 1 ? -0x1.FFFFFEp5F : moderate();
     const Tensor result = normalize(values, full(element::f32, {}, mean),
-                                    full(element::f32, {}, scale), element::f32, {}, stream());
+                                    full(element::f32, {}, scale), element::f32, {}, stream())
+                              .to(Device());
     const float* got = result.data<float>();
     for (std::size_t index = 0; index < exact.size(); ++index) {
       const float expected = (exact[index] - mean) / scale;
@@ -136,24 +138,24 @@ TEST_F(Rounding, NormalizeGivesTheBitsOfATrueDivision) {
   }
 }
 
-TEST_F(Rounding, Bf16RoundsInsteadOfTruncating) {
+TEST_P(Rounding, Bf16RoundsInsteadOfTruncating) {
   EXPECT_THAT(converted<std::uint16_t>(std::bit_cast<float>(0x3E89CCD5U), element::bf16),
               Each(0x3E8A));
 }
 
-TEST_F(Rounding, NanWithOnlyLowBitsStaysNan) {
+TEST_P(Rounding, NanWithOnlyLowBitsStaysNan) {
   const auto nan = std::bit_cast<float>(0x7F800001U);
   EXPECT_THAT(converted<std::uint16_t>(nan, element::bf16), Each(0x7FC0));
   EXPECT_THAT(converted<std::uint16_t>(nan, element::f16), Each(0x7E00));
 }
 
-TEST_F(Rounding, WideValuesRoundOnlyOnce) {
+TEST_P(Rounding, WideValuesRoundOnlyOnce) {
   EXPECT_THAT(converted<std::uint16_t>(1 + 0x1p-11 + 0x1p-30, element::f16), Each(0x3C01));
   constexpr std::int64_t kJustAboveATie = (std::int64_t{1} << 62) + (std::int64_t{1} << 54) + 1;
   EXPECT_THAT(converted<std::uint16_t>(kJustAboveATie, element::bf16), Each(0x5E81));
 }
 
-TEST_F(Rounding, FloatsTruncateAndSaturateIntoIntegers) {
+TEST_P(Rounding, FloatsTruncateAndSaturateIntoIntegers) {
   EXPECT_THAT(converted<std::int32_t>(0x1p31F, element::i32),
               Each(std::numeric_limits<int>::max()));
   EXPECT_THAT(converted<std::int32_t>(NAN, element::i32), Each(0));
@@ -163,11 +165,13 @@ TEST_F(Rounding, FloatsTruncateAndSaturateIntoIntegers) {
   EXPECT_THAT(converted<std::int8_t>(-100.0F, element::i4), Each(-8));
 }
 
-TEST_F(Rounding, IntegersWrap) {
+TEST_P(Rounding, IntegersWrap) {
   EXPECT_THAT(converted<std::uint8_t>(300, element::u8), Each(44));
   EXPECT_THAT(converted<std::int8_t>(14, element::i4), Each(-2));
   EXPECT_THAT(converted<std::uint8_t>(256, element::boolean), Each(1));
 }
+
+ON_EVERY_DEVICE(Rounding);
 
 }  // namespace
 }  // namespace ovl::test

@@ -6,7 +6,7 @@
 #include <sstream>
 #include <thread>
 
-#include "functional/backend_test.hpp"
+#include "conformance/device_test.hpp"
 #include "support/oracle.hpp"
 #include "support/random_layout.hpp"
 
@@ -85,13 +85,14 @@ Bytes expected_buffer(const Case& c, const Bytes& buffer) {
   return expected;
 }
 
-class CopyProperty : public BackendTest {
+class CopyProperty : public DeviceTest {
  protected:
   /// Runs `draw` with one seed after another, up to the first failure.
   void repeat(std::uint64_t count, const std::function<void()>& draw) {
-    const char* shift = std::getenv("OVL_TEST_SEED");
-    const std::uint64_t first = shift != nullptr ? std::stoull(shift) * 1000000 : 0;
-    for (std::uint64_t seed = first; seed < first + count && !HasFailure(); ++seed) {
+    peer_ = peer();
+    const std::uint64_t first = options().seed * 1000000;
+    for (std::uint64_t seed = first; seed <= first + count / options().fewer && !HasFailure();
+         ++seed) {
       SCOPED_TRACE(testing::Message() << "seed " << seed);
       random_ = Random(seed);
       buffers_.clear();
@@ -109,19 +110,59 @@ class CopyProperty : public BackendTest {
     return make(type, Layout{shape, {}, offset, offset + shape_size(shape)});
   }
 
+  /// Runs a case with each of its buffers moved somewhere: mostly to the device, and otherwise to
+  /// its peer or the host. Then brings the destination's buffer back.
+  void run(const Case& c, const Stream& on) {
+    const bool scattered = !device().is_host() && random_.one_in(2);
+    std::vector<Tensor> originals;
+    std::vector<Tensor> moved;
+    for (Bytes& buffer : buffers_) {
+      originals.push_back(Tensor::wrap(element::u8, {buffer.size()}, buffer.data(), buffer.size()));
+      moved.push_back(originals.back().to(
+          scattered ? random_.pick<MemorySpace>({device(), device(), peer_, pinned(device()), {}})
+                    : device(),
+          on));
+    }
+    const auto placed = [&](const Tensor& tensor) {
+      for (std::size_t k = 0; k < buffers_.size(); ++k) {
+        const auto offset = reinterpret_cast<std::uintptr_t>(first_of(tensor)) -
+                            reinterpret_cast<std::uintptr_t>(buffers_[k].data());
+        if (offset < buffers_[k].size() && moved[k].get_memory_space() != MemorySpace()) {
+          return Tensor::wrap(tensor.get_element_type(), tensor.get_shape(),
+                              moved[k].device_data(on), buffers_[k].size(),
+                              {.strides = tensor.get_strides(),
+                               .offset = offset / tensor.get_element_type().size(),
+                               .space = moved[k].get_memory_space()});
+        }
+      }
+      return tensor;
+    };
+    const Case there{placed(c.source), placed(c.destination), c.mean ? placed(c.mean) : Tensor(),
+                     c.mean ? placed(c.scale) : Tensor()};
+    // A second wrap of the same memory has a record of its own, so its order is the caller's to
+    // keep.
+    finish(on);
+    if (c.mean) {
+      normalize(there.source, there.mean, there.scale, there.destination, on);
+    } else {
+      there.source.copy_to(there.destination, on);
+    }
+    finish(on);
+    moved.front().copy_to(originals.front(), on);
+  }
+
+  void finish(const Stream& on) const {
+    on.synchronize();
+    peer_.default_stream().synchronize();
+  }
+
   /// The destination lies in the first buffer made.
   void check(const Case& c) {
     const Bytes& buffer = buffers_.front();
     const Bytes expected = expected_buffer(c, buffer);
     const bool own_threads = random_.one_in(3);
-    const Stream on({.max_threads = random_.below(6),
-                     .parallel_for = own_threads ? ParallelFor(run_on_new_threads) : ParallelFor(),
-                     .backend = backend()});
-    if (c.mean) {
-      normalize(c.source, c.mean, c.scale, c.destination, on);
-    } else {
-      c.source.copy_to(c.destination, on);
-    }
+    run(c, stream({.max_threads = random_.below(6),
+                   .parallel_for = own_threads ? ParallelFor(run_on_new_threads) : ParallelFor()}));
     if (buffer == expected) {
       return;
     }
@@ -152,18 +193,19 @@ class CopyProperty : public BackendTest {
     check({source, destination, mean, make(element::f32, scale_shape)});
   }
 
+  Device peer_;
   Random random_{0};
   std::vector<Bytes> buffers_;
 };
 
-TEST_F(CopyProperty, SameTypeCopiesKeepTheirBits) {
+TEST_P(CopyProperty, SameTypeCopiesKeepTheirBits) {
   repeat(2500, [&] {
     const element::Type type = random_.pick(kWidths);
     check_copy(type, type, 12000);
   });
 }
 
-TEST_F(CopyProperty, ConversionsFollowTheRules) {
+TEST_P(CopyProperty, ConversionsFollowTheRules) {
   repeat(1200, [&] {
     const auto& types = random_.one_in(2) ? kCommon : oracle::kRealTypes;
     const element::Type from = random_.pick(types);
@@ -171,18 +213,18 @@ TEST_F(CopyProperty, ConversionsFollowTheRules) {
   });
 }
 
-TEST_F(CopyProperty, NormalizeBroadcastsItsOperands) {
+TEST_P(CopyProperty, NormalizeBroadcastsItsOperands) {
   repeat(600, [&] { check_normalize(4000); });
 }
 
-TEST_F(CopyProperty, LargeCopiesSplitIntoTilesAndThreads) {
+TEST_P(CopyProperty, LargeCopiesSplitIntoTilesAndThreads) {
   repeat(60, [&] {
     const element::Type type = random_.pick(kWidths);
     check_copy(type, type, 1200000 / type.size());
   });
 }
 
-TEST_F(CopyProperty, LargeConversionsSplitIntoTilesAndThreads) {
+TEST_P(CopyProperty, LargeConversionsSplitIntoTilesAndThreads) {
   repeat(12, [&] {
     const element::Type from = random_.pick(kCommon);
     check_copy(from, random_.pick(oracle::kRealTypes), 150000);
@@ -191,7 +233,7 @@ TEST_F(CopyProperty, LargeConversionsSplitIntoTilesAndThreads) {
   });
 }
 
-TEST_F(CopyProperty, MatricesTransposeAtEverySizeAndWidth) {
+TEST_P(CopyProperty, MatricesTransposeAtEverySizeAndWidth) {
   repeat(250, [&] {
     const element::Type type = random_.pick(kWidths);
     const std::size_t limit = random_.one_in(12) ? 900 : 150;
@@ -203,7 +245,7 @@ TEST_F(CopyProperty, MatricesTransposeAtEverySizeAndWidth) {
   });
 }
 
-TEST_F(CopyProperty, ImagesChangeTheirChannelLayout) {
+TEST_P(CopyProperty, ImagesChangeTheirChannelLayout) {
   repeat(700, [&] {
     const element::Type from = random_.pick(kWidths);
     const element::Type to = from.is_complex() || !random_.one_in(4) ? from : random_.pick(kCommon);
@@ -224,7 +266,7 @@ TEST_F(CopyProperty, ImagesChangeTheirChannelLayout) {
   });
 }
 
-TEST_F(CopyProperty, OverlapActsAsIfTheSourceWereReadFirst) {
+TEST_P(CopyProperty, OverlapActsAsIfTheSourceWereReadFirst) {
   repeat(600, [&] {
     const Shape shape = random_.shape(3000);
     const element::Type to = random_.pick(oracle::kRealTypes);
@@ -243,6 +285,8 @@ TEST_F(CopyProperty, OverlapActsAsIfTheSourceWereReadFirst) {
     check(c);
   });
 }
+
+ON_EVERY_DEVICE(CopyProperty);
 
 }  // namespace
 }  // namespace ovl::test

@@ -1,0 +1,65 @@
+#pragma once
+
+// One GPU, through the CUDA runtime. C++17, since launch.cu includes it.
+
+#include <cuda_runtime_api.h>
+
+#include <mutex>
+#include <set>
+#include <stdexcept>
+#include <string>
+
+#include "plugins/cuda/kernels/launch.hpp"
+
+namespace ovl::cuda {
+
+struct Failure : std::runtime_error {
+  Failure(ovl_status code, const std::string& text) : std::runtime_error(text), status(code) {}
+  ovl_status status;
+};
+
+/// Throws unless a CUDA call succeeded.
+void check(cudaError_t result, const char* function);
+
+cudaError_t launch_kernel(const Launch& launch, cudaStream_t stream);
+
+/// Makes a GPU current, then restores the thread's own context. Restoring its device instead would
+/// create a context on GPU 0 for a thread that had none.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int ordinal);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  void* previous_ = nullptr;
+};
+
+/// Call its members inside a DeviceScope.
+class Gpu {
+ public:
+  /// The result lives as long as the process.
+  static Gpu& open(int ordinal, ovl_device_info& info);
+
+  int ordinal() const { return ordinal_; }
+
+  void* allocate(std::uint32_t memory, std::size_t bytes, std::size_t alignment,
+                 cudaStream_t stream) const;
+  ovl_memory_report trim(std::size_t keep_bytes) const;
+  void run(const ovl_copy_op& copy, cudaStream_t stream) const;
+
+ private:
+  Gpu(int ordinal, cudaMemPool_t pool) : ordinal_(ordinal), pool_(pool) {}
+
+  /// Lets another GPU read this one's pool directly, where the hardware allows. Otherwise the
+  /// driver takes peer copies through the host.
+  void share_pool_with(int reader);
+
+  int ordinal_;
+  cudaMemPool_t pool_;
+  std::mutex mutex_;
+  std::set<int> readers_;
+};
+
+}  // namespace ovl::cuda
