@@ -20,6 +20,11 @@ ovl_add_contestant(ours openvino_like::runtime)
 target_compile_definitions(bench_ours PRIVATE OVL_VERSION="${PROJECT_VERSION}")
 ovl_add_contestant(limit hwy::hwy OpenMP::OpenMP_CXX)
 
+add_library(bench_bridge MODULE gpu_bridge.cpp)
+target_link_libraries(bench_bridge PRIVATE openvino_like::runtime)
+install(TARGETS bench_bridge LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT gpu_benchmarks EXCLUDE_FROM_ALL)
+install(FILES cases.py gpu_report.py report.py DESTINATION benchmarks COMPONENT gpu_benchmarks EXCLUDE_FROM_ALL)
+
 # Looks for files rather than CMake packages, because the peers' packages bring their own copies of
 # oneTBB and fmt into the whole build.
 function(ovl_add_peer name header)

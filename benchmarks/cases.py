@@ -61,6 +61,7 @@ def copy(title: str, types: str, view: View, kind: str = "copy") -> Case:
 SMALL = dense(1, 3, 8, 8)
 FRAME = dense(1080, 1920, 3)
 CROP = FRAME[220:860, 640:1280, :].permute(2, 0, 1)
+PLANES_ROI = dense(3, 1080, 1920)[:, 220:860, 640:1280]
 
 HEADLINE = [
     copy("create and destroy f32 {1,3,8,8}", "f32", SMALL, "create"),
@@ -78,9 +79,7 @@ HEADLINE = [
     copy(
         "swap heads and tokens, f16 4x512x32x128", "f16", dense(4, 512, 32, 128).permute(0, 2, 1, 3)
     ),
-    copy(
-        "copy ROI 3x640x640 of f32 3x1080x1920", "f32", dense(3, 1080, 1920)[:, 220:860, 640:1280]
-    ),
+    copy("copy ROI 3x640x640 of f32 3x1080x1920", "f32", PLANES_ROI),
     copy("u8 HWC to f32 CHW, 1080p", "u8 f32", FRAME.permute(2, 0, 1)),
     copy("crop 640x640, to CHW, normalise", "u8 f32", CROP, "normalize"),
     copy("the same, to f16", "u8 f16", CROP, "normalize"),
@@ -132,4 +131,24 @@ OTHERS = [
     copy("f64 to bf16, 5,000,011 values", "f64 bf16", dense(5000011)),
     copy("f32 to u8, 30,000,001 values", "f32 u8", dense(30000001)),
     copy("transpose f32 12953x12953", "f32", dense(12953, 12953).permute(1, 0)),
+]
+
+# Each with the place of its source and of its result.
+ON_A_GPU = [
+    *(
+        (case, "device", "device")
+        for case in HEADLINE
+        if case.kind in ("create", "copy", "normalize")
+    ),
+    (copy("upload 64 MiB, pinned", "f32", dense(1 << 24)), "pinned", "device"),
+    (copy("upload 64 MiB", "f32", dense(1 << 24)), "pageable", "device"),
+    (copy("download 64 MiB", "f32", dense(1 << 24)), "device", "pageable"),
+    (copy("upload 2^24 f32 as f16", "f32 f16", dense(1 << 24)), "pageable", "device"),
+    (copy("upload ROI 3x640x640 of f32 1080p", "f32", PLANES_ROI), "pageable", "device"),
+    (copy("download ROI 3x640x640 of f32 1080p", "f32", PLANES_ROI), "device", "pageable"),
+    (
+        copy("upload a crop, to CHW f16, normalise", "u8 f16", CROP, "normalize"),
+        "pageable",
+        "device",
+    ),
 ]

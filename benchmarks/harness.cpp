@@ -17,18 +17,12 @@
 #include <sstream>
 
 #include "core/conversion_route.hpp"
+#include "type_named.hpp"
 
 namespace bench {
 namespace {
 
 namespace numeric = ovl::numeric;
-
-ovl::element::Type type_named(const std::string& name) {
-  const auto& traits = ovl::element::detail::kTraits;
-  const auto* found =
-      std::find_if(traits.begin(), traits.end(), [&](const auto& t) { return t.name == name; });
-  return ovl::element::Type(static_cast<ovl::element::Id>(found - traits.begin()));
-}
 
 using Buffer = std::unique_ptr<std::byte, decltype(&std::free)>;
 

@@ -2,25 +2,15 @@
 #include <stdexcept>
 
 #include "harness.hpp"
+#include "type_named.hpp"
 
 namespace bench {
-namespace {
-
-ovl::element::Type type_of(const std::string& name) {
-  for (std::uint8_t id = 0;; ++id) {
-    if (const ovl::element::Type type{ovl::element::Id{id}}; type.name() == name) {
-      return type;
-    }
-  }
-}
-
-}  // namespace
 
 std::string version() { return std::string(OVL_VERSION) + ", " + ovl::Device().instruction_set(); }
 
 std::vector<Form> forms_of(const Case& c) {
-  const ovl::element::Type from = type_of(c.from);
-  const ovl::element::Type to = type_of(c.to);
+  const ovl::element::Type from = type_named(c.from);
+  const ovl::element::Type to = type_named(c.to);
   const ovl::Shape shape(c.shape.begin(), c.shape.end());
   const ovl::Tensor source =
       ovl::Tensor::wrap(from, shape, c.buffer, c.buffer_bytes,
