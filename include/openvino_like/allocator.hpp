@@ -33,6 +33,7 @@ class OVL_API AllocatorImpl {
 
   /// Override all three for device memory that is reused in stream order, without waiting. A block
   /// need be ready only for the later work of `stream`, and is free only after its earlier work.
+  /// Keep an Event rather than the Stream, which may be the engine's to destroy.
   virtual bool is_stream_ordered() const { return false; }
   virtual void* allocate_on(const Stream& stream, std::size_t bytes, std::size_t alignment);
   virtual void deallocate_on(const Stream& stream, void* block, std::size_t bytes,

@@ -14,7 +14,8 @@ class Streams : public DeviceTest {
   /// A stream with a backlog, so that what follows on it is still pending for a while.
   Stream busy_stream() const {
     Stream busy = stream();
-    const Tensor scratch(element::f32, {1024, 1024 / options().fewer}, device(), busy);
+    const Tensor scratch(element::f32, {options().large ? 1 << 28 : (1 << 20) / options().fewer},
+                         device(), busy);
     for (int turn = 0; turn < 4; ++turn) {
       scratch.fill(turn, busy);
     }
@@ -71,6 +72,17 @@ TEST_P(Streams, HostMemoryMayBeOverwrittenAsSoonAsTheCallReturns) {
     std::fill_n(host.data<int>(), 1000, 8);
     EXPECT_THAT(ints(uploaded), Each(7));
   }
+}
+
+TEST_P(Streams, WithoutAStreamPinnedTransfersEndBeforeTheCallDoes) {
+  const Tensor host = zeros(element::i32, {1000}, pinned(device()));
+  int* values = host.data<int>();
+  const Tensor tensor = full(element::i32, {1000}, 7, device(), busy_stream());
+  tensor.copy_to(host);
+  EXPECT_EQ(values[999], 7);
+  host.copy_to(tensor);
+  values[0] = 8;
+  EXPECT_THAT(ints(tensor), Each(7));
 }
 
 TEST_P(Streams, DownloadIsCompleteWhenTheHostLooks) {

@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "support/expect_error.hpp"
 #include "support/fake_device.hpp"
 #include "support/new_process.hpp"
@@ -154,6 +156,30 @@ TEST_F(DeviceRuntime, EnginesOwnWorkIsOrderedOnABorrowedStream) {
   fake::destroy_native_stream(native);
   tensor = {};
   device_.default_stream().synchronize();
+}
+
+TEST_F(DeviceRuntime, WaitBeforeTheEnginesWorkDoesNotCountAsCoveringIt) {
+  const Stream engine(device_);
+  const Stream reader(device_);
+  const Tensor tensor = zeros(element::u8, {4}, device_, engine);
+  void* pointer = tensor.device_data(engine);
+  reader.wait(engine.record());
+  engine.synchronize();
+  fake::queue_native_memset(engine.native_handle(), pointer, 7, 4);
+  EXPECT_THAT(tensor.to_vector<int>(reader), Each(7));
+}
+
+TEST_F(DeviceRuntime, BorrowedStreamMayBeDestroyedWhileAnotherThreadDropsTensors) {
+  for (int turn = 0; turn < 200; ++turn) {
+    void* native = fake::create_native_stream();
+    std::jthread dropper;
+    {
+      const Stream borrowed = Stream::borrow(device_, native);
+      dropper = std::jthread([tensors = std::vector{ones(element::u8, {4}, device_, borrowed),
+                                                    ones(element::u8, {4}, device_, borrowed)}] {});
+    }
+    fake::destroy_native_stream(native);
+  }
 }
 
 TEST_F(DeviceRuntime, TensorOutlivesTheStreamThatItWasAllocatedOn) {

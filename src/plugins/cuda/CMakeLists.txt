@@ -7,7 +7,7 @@ if(NOT OVL_HAS_CUDA)
 endif()
 find_package(CUDAToolkit REQUIRED)
 
-ovl_add_plugin(cuda gpu.cpp kernels/launch.cu plugin.cpp)
+ovl_add_plugin(cuda gpu.cpp kernels/launch.cu pinned_cache.cpp plugin.cpp)
 target_link_libraries(openvino_like_cuda_plugin PRIVATE openvino_like_cuda_plan CUDA::cudart_static)
 set_target_properties(openvino_like_cuda_plugin PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
 # No contraction, as on the CPU.

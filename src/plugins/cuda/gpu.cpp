@@ -68,10 +68,18 @@ DeviceScope::DeviceScope(int ordinal) {
     throw Failure(OVL_FAILED, "cuCtxGetCurrent: error " + std::to_string(result) + ".");
   }
   check(cudaSetDevice(ordinal), "cudaSetDevice");
+  if (const cudaError_t result = cudaThreadExchangeStreamCaptureMode(&capture_mode_);
+      result != cudaSuccess) {
+    Contexts::instance().set(previous_);
+    check(result, "cudaThreadExchangeStreamCaptureMode");
+  }
 }
 
-// It can fail only if the driver is gone, when there is nothing to restore.
-DeviceScope::~DeviceScope() { Contexts::instance().set(previous_); }
+// These can fail only if the driver is gone, when there is nothing to restore.
+DeviceScope::~DeviceScope() {
+  cudaThreadExchangeStreamCaptureMode(&capture_mode_);
+  Contexts::instance().set(previous_);
+}
 
 Gpu& Gpu::open(int ordinal, ovl_device_info& info) {
   cudaDeviceProp properties{};
@@ -110,16 +118,25 @@ void* Gpu::allocate(std::uint32_t memory, std::size_t bytes, std::size_t alignme
     throw Failure(OVL_UNSUPPORTED,
                   "CUDA aligns to at most 256 bytes, not " + std::to_string(alignment) + ".");
   }
-  void* base = nullptr;
   if (memory == OVL_MEMORY_PINNED) {
-    check(cudaHostAlloc(&base, bytes, cudaHostAllocPortable), "cudaHostAlloc");
-  } else {
-    check(cudaMallocFromPoolAsync(&base, bytes, pool_, stream), "cudaMallocFromPoolAsync");
+    return pinned_.allocate(bytes);
   }
+  void* base = nullptr;
+  check(cudaMallocFromPoolAsync(&base, bytes, pool_, stream), "cudaMallocFromPoolAsync");
   return base;
 }
 
+void Gpu::deallocate(std::uint32_t memory, void* base, std::size_t bytes,
+                     cudaStream_t stream) const {
+  if (memory == OVL_MEMORY_PINNED) {
+    pinned_.deallocate(base, bytes);
+  } else {
+    check(cudaFreeAsync(base, stream), "cudaFreeAsync");
+  }
+}
+
 ovl_memory_report Gpu::trim(std::size_t keep_bytes) const {
+  pinned_.trim(keep_bytes);
   ovl_memory_report report{};
   check(cudaMemPoolTrimTo(pool_, keep_bytes), "cudaMemPoolTrimTo");
   check(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &report.live_bytes),

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "plugins/cuda/kernels/launch.hpp"
+#include "plugins/cuda/pinned_cache.hpp"
 
 namespace ovl::cuda {
 
@@ -24,7 +25,9 @@ void check(cudaError_t result, const char* function);
 cudaError_t launch_kernel(const Launch& launch, cudaStream_t stream);
 
 /// Makes a GPU current, then restores the thread's own context. Restoring its device instead would
-/// create a context on GPU 0 for a thread that had none.
+/// create a context on GPU 0 for a thread that had none. Meanwhile the thread's capture mode is
+/// relaxed, so that a wait or an allocation here does not break a graph that another thread is
+/// capturing.
 class DeviceScope {
  public:
   explicit DeviceScope(int ordinal);
@@ -34,6 +37,7 @@ class DeviceScope {
 
  private:
   void* previous_ = nullptr;
+  cudaStreamCaptureMode capture_mode_ = cudaStreamCaptureModeRelaxed;
 };
 
 /// Call its members inside a DeviceScope.
@@ -46,6 +50,7 @@ class Gpu {
 
   void* allocate(std::uint32_t memory, std::size_t bytes, std::size_t alignment,
                  cudaStream_t stream) const;
+  void deallocate(std::uint32_t memory, void* base, std::size_t bytes, cudaStream_t stream) const;
   ovl_memory_report trim(std::size_t keep_bytes) const;
   void run(const ovl_copy_op& copy, cudaStream_t stream) const;
 
@@ -58,6 +63,7 @@ class Gpu {
 
   int ordinal_;
   cudaMemPool_t pool_;
+  mutable PinnedCache pinned_;
   std::mutex mutex_;
   std::set<int> readers_;
 };

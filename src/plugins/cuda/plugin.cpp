@@ -74,7 +74,31 @@ void release_on_gpu(void* device, const Body& body) noexcept {
   }
 }
 
-cudaStream_t as_stream(void* stream) { return static_cast<cudaStream_t>(stream); }
+cudaStream_t as_stream(void* stream) {
+  if (stream == cudaStreamPerThread) {
+    throw Failure(
+        OVL_FAILED,
+        "cudaStreamPerThread cannot be borrowed, since it names another stream on each thread.");
+  }
+  return static_cast<cudaStream_t>(stream);
+}
+
+/// For what a graph must not hold. It would own the memory, and its events never complete for the
+/// host.
+cudaStream_t uncaptured(void* stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(as_stream(stream), &capture), "cudaStreamIsCapturing");
+  if (capture != cudaStreamCaptureStatusNone) {
+    throw Failure(OVL_FAILED,
+                  "this needs memory or an event, so it cannot be captured in a CUDA graph.");
+  }
+  return as_stream(stream);
+}
+
+cudaStream_t uncaptured(std::uint32_t memory, void* stream) {
+  return memory == OVL_MEMORY_PINNED ? nullptr : uncaptured(stream);
+}
+
 cudaEvent_t as_event(void* event) { return static_cast<cudaEvent_t>(event); }
 
 ovl_status count_devices(std::uint32_t* count, ovl_message* message) {
@@ -117,18 +141,13 @@ ovl_status submit(void* device, const ovl_context* context, const ovl_op* const*
 ovl_status allocate(void* device, std::uint32_t memory, std::size_t bytes, std::size_t alignment,
                     void* stream, void** base, ovl_message* message) {
   return on_gpu(device, message, [&](const Gpu& gpu) {
-    *base = gpu.allocate(memory, bytes, alignment, as_stream(stream));
+    *base = gpu.allocate(memory, bytes, alignment, uncaptured(memory, stream));
   });
 }
 
-void deallocate(void* device, std::uint32_t memory, void* base, std::size_t /*bytes*/,
-                void* stream) {
+void deallocate(void* device, std::uint32_t memory, void* base, std::size_t bytes, void* stream) {
   release_on_gpu(device, [&] {
-    if (memory == OVL_MEMORY_PINNED) {
-      check(cudaFreeHost(base), "cudaFreeHost");
-    } else {
-      check(cudaFreeAsync(base, as_stream(stream)), "cudaFreeAsync");
-    }
+    static_cast<Gpu*>(device)->deallocate(memory, base, bytes, uncaptured(memory, stream));
   });
 }
 
@@ -152,10 +171,10 @@ void destroy_stream(void* device, void* stream) {
 
 ovl_status record_event(void* device, void* stream, void** event, ovl_message* message) {
   return on_gpu(device, message, [&](const Gpu&) {
+    cudaStream_t target = uncaptured(stream);
     cudaEvent_t created = nullptr;
     check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "cudaEventCreateWithFlags");
-    if (const cudaError_t result = cudaEventRecord(created, as_stream(stream));
-        result != cudaSuccess) {
+    if (const cudaError_t result = cudaEventRecord(created, target); result != cudaSuccess) {
       check(cudaEventDestroy(created), "cudaEventDestroy");
       check(result, "cudaEventRecord");
     }

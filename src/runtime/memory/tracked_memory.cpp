@@ -23,6 +23,8 @@ struct Retired {
 struct Retirement {
   std::mutex mutex;
   std::list<Retired> waiting;
+  /// The device could not say when it was done with these, so they are never handed to anyone else.
+  std::list<TrackedMemory::Block> abandoned;
 };
 
 Retirement& retirement() {
@@ -47,7 +49,7 @@ TrackedMemory::TrackedMemory(const char* call, const Allocator& allocator, std::
   const DeviceImpl& device = *Access::impl(space_.device());
   device.require_usable(call);
   Queue& queue = queue_for(device, stream);
-  home_ = queue.stream;
+  home_ = queue.shared_from_this();
   if (bytes == 0) {
     return;
   }
@@ -76,14 +78,16 @@ TrackedMemory::TrackedMemory(const MemorySpace& space, std::shared_ptr<const voi
     : space_(space), block_{{}, nullptr, 0, std::move(owner)} {}
 
 TrackedMemory::~TrackedMemory() {
-  // If the device cannot say when it is done, the block is never handed to anyone else.
-  if (!forked_or_exiting.load()) {
-    log_failure(kRelease, [&] { release(); });
+  if (!forked_or_exiting.load() && !log_failure(kRelease, [&] { release(); })) {
+    log_failure(kRelease, [&] {
+      const std::scoped_lock lock(retirement().mutex);
+      retirement().abandoned.push_back(std::move(block_));
+    });
   }
 }
 
 Stream TrackedMemory::home_stream() const {
-  std::shared_ptr<StreamImpl> home = home_.lock();
+  std::shared_ptr<StreamImpl> home = home_ ? home_->stream.lock() : nullptr;
   return home ? Access::handle(std::move(home)) : space_.device().default_stream();
 }
 
@@ -92,12 +96,20 @@ void TrackedMemory::order_before(const char* call, Queue* queue, bool writes) co
   // A caller that names no stream has no way to order against the engine's own work.
   const bool implicit = queue == nullptr || queue->is_default();
   const std::scoped_lock lock(mutex_);
-  for (const Use& use : uses_) {
-    Ticket ticket = writes ? use.last_use : use.last_write;
-    if (ticket == 0 || use.queue.get() == queue) {
+  for (Use& use : uses_) {
+    if (use.queue.get() == queue) {
       continue;
     }
-    ticket = implicit && use.queue->is_exposed() ? use.queue->tail() : ticket;
+    if (use.unticketed_write || (writes && use.unticketed_read)) {
+      use.last_use = use.queue->tail();
+      use.last_write = use.unticketed_write ? use.last_use : use.last_write;
+      use.unticketed_read = use.unticketed_write = false;
+    }
+    Ticket ticket = writes ? use.last_use : use.last_write;
+    if (ticket == 0) {
+      continue;
+    }
+    ticket = implicit ? use.queue->covering(ticket) : ticket;
     if (queue != nullptr) {
       queue->wait_for(call, *use.queue, ticket);
     } else if (const auto event = event_after(call, *use.queue, ticket)) {
@@ -108,6 +120,19 @@ void TrackedMemory::order_before(const char* call, Queue* queue, bool writes) co
 
 void TrackedMemory::note_use(Queue& queue, bool writes) const {
   const std::scoped_lock lock(mutex_);
+  Use& use = use_by(queue);
+  use.last_use = queue.take_ticket();
+  use.last_write = writes ? use.last_use : use.last_write;
+}
+
+void TrackedMemory::note_coming_use(Queue& queue, bool writes) const {
+  queue.expose();
+  const std::scoped_lock lock(mutex_);
+  Use& use = use_by(queue);
+  (writes ? use.unticketed_write : use.unticketed_read) = true;
+}
+
+TrackedMemory::Use& TrackedMemory::use_by(Queue& queue) const {
   auto use = std::find_if(uses_.begin(), uses_.end(),
                           [&](const Use& entry) { return entry.queue.get() == &queue; });
   if (use == uses_.end()) {
@@ -118,20 +143,25 @@ void TrackedMemory::note_use(Queue& queue, bool writes) const {
     }
     use = uses_.insert(uses_.end(), {queue.shared_from_this()});
   }
-  use->last_use = queue.take_ticket();
-  use->last_write = writes ? use->last_use : use->last_write;
+  return *use;
+}
+
+void TrackedMemory::release_in_stream_order() {
+  const auto free_on = [&](const Stream& stream) {
+    for (const Use& use : uses_) {
+      Access::impl(stream)->queue->wait_for(kRelease, *use.queue,
+                                            use.queue->covering(use.last_use));
+    }
+    block_.allocator.deallocate_on(stream, block_.base, block_.bytes);
+  };
+  if (!home_->while_open(free_on)) {
+    free_on(space_.device().default_stream());
+  }
 }
 
 void TrackedMemory::release() {
-  const auto last_ticket = [](const Use& use) {
-    return use.queue->is_exposed() ? use.queue->tail() : use.last_use;
-  };
   if (block_.base != nullptr && block_.allocator.is_stream_ordered() && !space_.is_host()) {
-    const Stream home = home_stream();
-    for (const Use& use : uses_) {
-      Access::impl(home)->queue->wait_for(kRelease, *use.queue, last_ticket(use));
-    }
-    block_.allocator.deallocate_on(home, block_.base, block_.bytes);
+    release_in_stream_order();
     return;
   }
 
@@ -143,7 +173,7 @@ void TrackedMemory::release() {
         !use.queue->is_default()) {
       continue;
     }
-    if (auto event = event_after(kRelease, *use.queue, last_ticket(use))) {
+    if (auto event = event_after(kRelease, *use.queue, use.queue->covering(use.last_use))) {
       events.push_back(std::move(event));
     }
   }

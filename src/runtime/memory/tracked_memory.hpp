@@ -30,6 +30,8 @@ class TrackedMemory {
   void order_before(const char* call, Queue* queue, bool writes) const;
   /// Call after submitting the work.
   void note_use(Queue& queue, bool writes) const;
+  /// For work that the engine has yet to submit.
+  void note_coming_use(Queue& queue, bool writes) const;
 
   /// What there is to give back.
   struct Block {
@@ -45,13 +47,21 @@ class TrackedMemory {
     Ticket last_use = 0;
     /// 0 if it only read.
     Ticket last_write = 0;
+    /// The engine's work takes its ticket only when something conflicts with it, as it has
+    /// certainly been submitted by then.
+    bool unticketed_read = false;
+    bool unticketed_write = false;
   };
 
+  /// Call with mutex_ held.
+  Use& use_by(Queue& queue) const;
   void release();
+  void release_in_stream_order();
 
   MemorySpace space_;
   Block block_;
-  std::weak_ptr<StreamImpl> home_;
+  /// Null for a wrapped buffer.
+  std::shared_ptr<Queue> home_;
   mutable std::mutex mutex_;
   mutable std::vector<Use> uses_;
 };

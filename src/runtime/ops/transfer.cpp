@@ -72,6 +72,15 @@ bool is_ready_for_link(const Tensor& host, const DeviceEnd& end) {
          host.is_contiguous() && host.get_element_type() == end.dense().get_element_type();
 }
 
+/// The caller may hold a pointer into the pinned memory, and with no stream has nothing to wait on.
+void send_directly(const char* call, const DeviceImpl& device, const Tensor& from, const Tensor& to,
+                   const Stream& stream) {
+  submit_plain(call, device, impl(from), impl(to), stream);
+  if (Access::impl(stream.device()) != &device) {
+    device.default_stream.synchronize();
+  }
+}
+
 /// A staging buffer, shaped like one part of a device's tensor.
 struct Staged {
   Staged(const char* call, const DeviceImpl& device, const Tensor& part, Tensor host_part)
@@ -96,7 +105,7 @@ void for_each_buffer(const Tensor& host, const DeviceEnd& end, const Visit& visi
 void upload(const char* call, const Tensor& host, const DeviceEnd& end, const Stream& stream) {
   const DeviceImpl& device = end.device();
   if (is_ready_for_link(host, end)) {
-    submit_plain(call, device, impl(host), impl(end.dense()), stream);
+    send_directly(call, device, host, end.dense(), stream);
   } else {
     for_each_buffer(host, end, [&](const Tensor& from, const Tensor& to) {
       Staged staged(call, device, to, from);
@@ -114,7 +123,7 @@ void download(const char* call, const DeviceEnd& end, const Tensor& host, const 
   const DeviceImpl& device = end.device();
   end.pack();
   if (is_ready_for_link(host, end)) {
-    submit_plain(call, device, impl(end.dense()), impl(host), stream);
+    send_directly(call, device, end.dense(), host, stream);
     return;
   }
   std::deque<Staged> in_flight;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "runtime/access.hpp"
 #include "runtime/devices/device_impl.hpp"
 #include "runtime/devices/plugin_call.hpp"
 #include "runtime/log.hpp"
 #include "runtime/process.hpp"
+#include "runtime/streams/stream_impl.hpp"
 
 namespace ovl::detail {
 
@@ -120,10 +122,23 @@ void Queue::wait_for(const char* call, Queue& other, Ticket ticket) {
   wait(call, *other.record(call));
 }
 
+bool Queue::while_open(const std::function<void(const Stream&)>& work) {
+  const std::scoped_lock lock(closing_);
+  if (!closed_) {
+    const auto loan = std::make_shared<StreamImpl>(StreamOptions{});
+    loan->queue = shared_from_this();
+    loan->closes_queue = false;
+    work(Access::handle(loan));
+    return true;
+  }
+  return false;
+}
+
 void Queue::close() noexcept {
   if (forked_or_exiting.load()) {
     return;
   }
+  const std::scoped_lock after_loans(closing_);
   const std::scoped_lock lock(mutex_);
   closed_ = true;
   if (device_.has_streams()) {

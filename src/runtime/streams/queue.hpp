@@ -9,14 +9,16 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "openvino_like/stream.hpp"
+
 namespace ovl::detail {
 
 struct DeviceImpl;
-struct StreamImpl;
 class Queue;
 
 using Ticket = std::uint64_t;
@@ -61,6 +63,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   Ticket take_ticket() { return ++issued_; }
   /// A ticket that covers all that may be in the queue now, whoever put it there.
   Ticket tail();
+  /// `ticket`, or the tail if the queue is exposed.
+  Ticket covering(Ticket ticket) { return is_exposed() ? tail() : ticket; }
   bool has_completed(Ticket ticket) const;
   /// Whether it has been closed, and all its work is done.
   bool is_finished() noexcept;
@@ -70,6 +74,10 @@ class Queue : public std::enable_shared_from_this<Queue> {
   void wait(const char* call, const EventImpl& event);
   /// Does nothing if this queue is known to be behind that work already.
   void wait_for(const char* call, Queue& other, Ticket ticket);
+
+  /// Calls `work` with a Stream of this queue, unless it is closed. Closing waits for that, since
+  /// the engine may destroy a borrowed stream straight afterward.
+  bool while_open(const std::function<void(const Stream&)>& work);
 
   /// For when the user's Stream dies. Leaves a last event in the native stream's place.
   void close() noexcept;
@@ -92,6 +100,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::atomic<Ticket> issued_{0};
   std::atomic<Ticket> completed_{0};
 
+  /// Taken before mutex_.
+  std::recursive_mutex closing_;
   std::mutex mutex_;
   bool closed_ = false;
   std::shared_ptr<EventImpl> last_event_;

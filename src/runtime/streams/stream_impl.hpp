@@ -11,7 +11,7 @@ namespace ovl::detail {
 struct StreamImpl {
   explicit StreamImpl(StreamOptions given) : options(std::move(given)) {}
   ~StreamImpl() {
-    if (queue) {
+    if (queue && closes_queue) {
       queue->close();
     }
   }
@@ -20,6 +20,7 @@ struct StreamImpl {
   std::atomic<Backend> last_backend{Backend::automatic};
   /// Null on the CPU.
   std::shared_ptr<Queue> queue;
+  bool closes_queue = true;
 };
 
 Stream make_stream(const std::shared_ptr<Queue>& queue, StreamOptions options);

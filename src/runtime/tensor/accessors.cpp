@@ -109,9 +109,8 @@ void* Tensor::device_address(const Stream& stream, bool writable) const {
   }
   const Device device = stream.device().is_host() ? memory->space().device() : stream.device();
   Queue& queue = queue_for(*Access::impl(device), stream);
-  queue.expose();
   memory->order_before(kCall, &queue, writable);
-  memory->note_use(queue, writable);
+  memory->note_coming_use(queue, writable);
   return tensor.first_byte();
 }
 
