@@ -83,7 +83,9 @@ Geometry::Geometry(const ovl_copy_op& copy)
   transposing = col.steps[kSrc] != 0 && source_distance(*fastest) < source_distance(col);
   Axis* const chosen = transposing ? fastest : end - 1;
   row = *chosen;
-  scattered = row.steps[kSrc] != 0 && source_distance(*fastest) < source_distance(row);
+  follows_source = transposing || col.extent * std::abs(col.steps[kSrc]) < kLineBytes;
+  scattered =
+      follows_source && row.steps[kSrc] != 0 && source_distance(*fastest) < source_distance(row);
   std::copy(chosen + 1, end, chosen);
   --outer_rank;
   // The transposing kernels read forward, and can write their rows in either order.
@@ -125,11 +127,13 @@ std::size_t Tiling::insert_loop(const Axis& axis, std::int64_t tile_extent) {
     loop.steps[k] = axis.steps[k] * tile_extent;
   }
   count_ *= loop.extent;
+  const auto distance = [&](const Axis& other) {
+    return geometry_.follows_source || other.extent == 1 ? source_distance(other)
+                                                         : std::abs(other.steps[kDst]);
+  };
   // Ties keep the destination's order, in which loops arrive from the outermost.
   std::size_t level = loop_count_++;
-  for (;
-       level > 0 && loop.extent > 1 && source_distance(loop) <= source_distance(loops_[level - 1]);
-       --level) {
+  for (; level > 0 && loop.extent > 1 && distance(loop) <= distance(loops_[level - 1]); --level) {
     loops_[level] = loops_[level - 1];
   }
   loops_[level] = loop;

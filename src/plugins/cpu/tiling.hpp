@@ -54,13 +54,15 @@ struct Geometry {
   Axis col{1, {}};
   /// Whether the source is faster down a tile's columns than along its rows.
   bool transposing = false;
-  /// Whether an outer axis is faster in the source than a tile's rows are.
+  /// Whether tiles go in the source's order, as they must if one leaves parts of its lines unread.
+  bool follows_source = false;
+  /// Whether, besides, an outer axis is faster in the source than a tile's rows are.
   bool scattered = false;
   std::size_t outer_rank = 0;
   std::array<Axis, OVL_MAX_RANK> outer;
 };
 
-/// The tiles of a copy, numbered so that neighbours are near each other in the source.
+/// The tiles of a copy, numbered so that neighbours are near each other in memory.
 class Tiling {
  public:
   /// No tile has more than `most_elements`.

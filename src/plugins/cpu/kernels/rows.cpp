@@ -15,15 +15,13 @@ namespace {
 
 constexpr std::int64_t kUnrolledBytes = 4 * kVectorBytes;
 
-// Up to here a row ends before aligning it has paid, or the processor has begun to prefetch it.
+// Up to here a row ends before aligning it has paid.
 constexpr std::int64_t kShortRowBytes = 512;
 
 /// For a line or more.
-HWY_INLINE void copy_short_row(std::byte* to, const std::byte* from, std::int64_t bytes,
-                               std::int64_t ahead) {
+HWY_INLINE void copy_short_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
   for (std::int64_t at = 0; at < bytes; at += kLineBytes) {
     const std::int64_t start = std::min(at, bytes - kLineBytes);
-    prefetch(from, start + ahead);
     copy_line<false>(to + start, from + start);
   }
 }
@@ -74,7 +72,7 @@ void copy_rows(const Move& given, std::byte* to, const std::byte* from) {
     if constexpr (kStreaming) {
       stream_row(to_row, from_row, bytes);
     } else if (bytes <= kShortRowBytes) {
-      copy_short_row(to_row, from_row, bytes, move.ahead);
+      copy_short_row(to_row, from_row, bytes);
     } else {
       copy_row(to_row, from_row, bytes);
     }
