@@ -40,8 +40,10 @@ class Dims {
   };
 
   Dims() noexcept = default;
-  explicit Dims(std::size_t rank, T value = 0) {
-    set_rank(rank);
+  /// A template, so that `Shape({5})` can only mean one axis of length 5.
+  template <std::integral Rank>
+  explicit Dims(Rank rank, T value = 0) {
+    set_rank(static_cast<std::size_t>(rank));
     if (value != 0) {
       std::fill(begin(), end(), value);
     }

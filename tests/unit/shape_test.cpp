@@ -9,6 +9,7 @@ namespace {
 TEST(Shape, CountsElements) {
   EXPECT_EQ(shape_size({4, 3, 2}), 24U);
   EXPECT_EQ(shape_size({}), 1U);
+  EXPECT_EQ(shape_size(Shape({5})), 5U);
   EXPECT_EQ(shape_size({3, 0, 2}), 0U);
   EXPECT_EQ(row_major_strides({4, 3, 2}), Strides({6, 2, 1}));
 }
