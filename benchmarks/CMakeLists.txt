@@ -20,6 +20,10 @@ ovl_add_contestant(ours openvino_like::runtime)
 target_compile_definitions(bench_ours PRIVATE OVL_VERSION="${PROJECT_VERSION}")
 ovl_add_contestant(limit hwy::hwy OpenMP::OpenMP_CXX)
 
+find_package(TBB REQUIRED)
+add_executable(bench_allocators allocators.cpp)
+target_link_libraries(bench_allocators PRIVATE openvino_like::runtime TBB::tbbmalloc ${CMAKE_DL_LIBS})
+
 add_library(bench_bridge MODULE gpu_bridge.cpp)
 target_link_libraries(bench_bridge PRIVATE openvino_like::runtime)
 install(TARGETS bench_bridge LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT gpu_benchmarks EXCLUDE_FROM_ALL)

@@ -1,2 +1,5 @@
 add_executable(preprocess preprocess.cpp)
 target_link_libraries(preprocess PRIVATE openvino_like::io)
+
+add_executable(engine_loop engine_loop.cpp)
+target_link_libraries(engine_loop PRIVATE openvino_like::runtime)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "openvino_like/allocator.hpp"
+#include "openvino_like/allocators.hpp"
 #include "openvino_like/core.hpp"
 #include "openvino_like/device.hpp"
 #include "openvino_like/element_type.hpp"
@@ -9,6 +10,7 @@
 #include "openvino_like/float16.hpp"
 #include "openvino_like/io.hpp"
 #include "openvino_like/log.hpp"
+#include "openvino_like/memory_plan.hpp"
 #include "openvino_like/operations.hpp"
 #include "openvino_like/scalar.hpp"
 #include "openvino_like/shape.hpp"

@@ -3,12 +3,21 @@ find_package(Threads REQUIRED)
 
 ovl_add_library(runtime
   $<TARGET_OBJECTS:openvino_like_core>
+  allocators/adaptors.cpp
+  allocators/arena.cpp
+  allocators/block_pool.cpp
+  allocators/free_space.cpp
+  allocators/memory_plan.cpp
+  allocators/occupancy.cpp
+  allocators/pool.cpp
+  allocators/tracking.cpp
   devices/core.cpp
   devices/device.cpp
   devices/dispatch.cpp
   devices/loader.cpp
   devices/portable.cpp
   devices/registry.cpp
+  fork_safe_mutex.cpp
   log.cpp
   memory/allocator.cpp
   memory/header_cache.cpp

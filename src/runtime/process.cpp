@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/error.hpp"
+#include "runtime/fork_safe_mutex.hpp"
 
 namespace ovl::detail {
 namespace {
@@ -13,6 +14,7 @@ constinit std::mutex registry_lock;
 constinit std::mutex log_lock;
 
 void before_fork() {
+  ForkSafeMutex::lock_all();
   registry_lock.lock();
   log_lock.lock();
 }
@@ -20,6 +22,7 @@ void before_fork() {
 void after_fork() {
   log_lock.unlock();
   registry_lock.unlock();
+  ForkSafeMutex::unlock_all();
 }
 
 void mark_forked_or_exiting() { forked_or_exiting.store(true, std::memory_order_relaxed); }

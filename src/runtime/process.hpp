@@ -8,7 +8,8 @@
 
 namespace ovl::detail {
 
-/// A fork takes both of these, in this order, so that its child finds them free.
+/// A fork takes both of these, in this order and after every ForkSafeMutex, so that its child finds
+/// them free.
 std::mutex& registry_mutex();
 std::mutex& log_mutex();
 

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "support/expect_error.hpp"
+#include "support/mock_allocator.hpp"
 #include "support/tensors.hpp"
 
 namespace ovl::test {
@@ -12,13 +13,6 @@ using testing::_;
 using testing::ElementsAre;
 using testing::Return;
 using testing::Throw;
-
-class MockAllocator : public AllocatorImpl {
- public:
-  MOCK_METHOD(void*, allocate, (std::size_t, std::size_t), (override));
-  MOCK_METHOD(void, deallocate, (void*, std::size_t, std::size_t), (override));
-  MOCK_METHOD(bool, is_equal, (const AllocatorImpl&), (const, noexcept, override));
-};
 
 class AllocatorProtocol : public testing::Test {
  protected:

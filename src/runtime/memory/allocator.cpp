@@ -1,10 +1,10 @@
 #include "openvino_like/allocator.hpp"
 
-#include <bit>
 #include <new>
 
 #include "core/error.hpp"
 #include "runtime/access.hpp"
+#include "runtime/allocators/requests.hpp"
 #include "runtime/devices/device_impl.hpp"
 #include "runtime/log.hpp"
 #include "runtime/memory/heap.hpp"
@@ -33,9 +33,7 @@ template <class Allocate>
 void* checked_allocation(const Allocator& allocator, std::size_t bytes, std::size_t alignment,
                          const Allocate& allocate) {
   constexpr const char* kCall = "Allocator::allocate";
-  if (!std::has_single_bit(alignment)) {
-    fail(ErrorCode::invalid_argument, kCall, "alignment ", alignment, " is not a power of two.");
-  }
+  check_alignment(kCall, alignment);
   void* block = nullptr;
   try {
     block = allocate();

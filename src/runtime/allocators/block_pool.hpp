@@ -1,0 +1,80 @@
+#pragma once
+
+// The part of PoolAllocator that knows nothing of streams.
+//
+// Each thread works in one of several shards, so threads share no lock and no cache line. A shard
+// may let its live bytes grow to its allowance without telling the others; the allowances add up to
+// no more than the peak, so the peak stays exact.
+
+#include <array>
+#include <cstddef>
+
+#include "openvino_like/allocators.hpp"
+#include "runtime/allocators/free_space.hpp"
+#include "runtime/fork_safe_mutex.hpp"
+
+namespace ovl::detail {
+
+class BlockPool {
+ public:
+  BlockPool(Allocator upstream, std::size_t max_bytes);
+  ~BlockPool();
+
+  const MemorySpace& space() const { return space_; }
+  AllocatorStats stats();
+  void trim();
+
+  /// Null unless the calling thread's shard has room as it is.
+  void* reuse(std::size_t bytes, std::size_t alignment);
+  /// Goes upstream, and to the other shards if that fails.
+  void* grow(std::size_t bytes, std::size_t alignment);
+  void deallocate(void* block, std::size_t bytes);
+
+ private:
+  static constexpr std::size_t kShards = 8;
+
+  struct alignas(64) Shard {
+    ForkSafeMutex mutex;
+    std::size_t live = 0;
+    std::size_t allowance = 0;
+    std::size_t reserved = 0;
+    /// Since the last trim, and when it last merged its segments.
+    std::size_t peak = 0;
+    std::size_t merged_at_peak = 0;
+    std::size_t allocations = 0;
+    std::size_t deallocations = 0;
+    FreeSpace free_space;
+  };
+
+  class AllShards;
+
+  static std::size_t own_shard();
+  void* hand_out(std::uintptr_t address, std::size_t bytes) const;
+  void* take_past_allowance(Shard& shard, std::size_t bytes, std::size_t alignment);
+  // These need AllShards.
+  std::size_t live_bytes() const;
+  void* take_from(Shard& shard, std::size_t bytes, std::size_t alignment);
+  void count_allocation(Shard& shard, std::size_t bytes);
+  // These need growth_.
+  void release_idle_segments(Shard& shard);
+  void release_idle_segments();
+  std::size_t segment_size(Shard& shard, std::size_t bytes);
+  void* add_segment(Shard& shard, std::size_t size, std::size_t bytes, std::size_t alignment);
+
+  const Allocator upstream_;
+  const MemorySpace space_;
+  const std::size_t max_bytes_;
+  std::array<Shard, kShards> shards_;
+  /// Held across calls upstream, and taken before any shard's mutex.
+  ForkSafeMutex growth_;
+
+  // Written under AllShards.
+  std::size_t peak_since_trim_ = 0;
+  std::size_t peak_live_ = 0;
+  // Written under both.
+  std::size_t reserved_ = 0;
+  std::size_t peak_reserved_ = 0;
+  std::size_t misses_ = 0;
+};
+
+}  // namespace ovl::detail
