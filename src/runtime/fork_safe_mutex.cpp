@@ -1,5 +1,9 @@
 #include "runtime/fork_safe_mutex.hpp"
 
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
 namespace ovl::detail {
 namespace {
 
@@ -23,10 +27,26 @@ ForkSafeMutex::~ForkSafeMutex() {
   mutexes().erase(entry_);
 }
 
+// Users stack allocators in any order, so a holder may be waiting for one that is already taken
+// here. If one does not come free soon, all are let go and it starts again.
 void ForkSafeMutex::lock_all() {
-  list_lock.lock();
-  for (ForkSafeMutex* mutex : mutexes()) {
-    mutex->lock();
+  const auto take = [](ForkSafeMutex* mutex) {
+    for (int tries = 0; tries < 100; ++tries) {
+      if (mutex->try_lock()) {
+        return true;
+      }
+      std::this_thread::yield();
+    }
+    return false;
+  };
+  for (;; std::this_thread::sleep_for(std::chrono::microseconds(50))) {
+    list_lock.lock();
+    const auto busy = std::find_if_not(mutexes().begin(), mutexes().end(), take);
+    if (busy == mutexes().end()) {
+      return;
+    }
+    std::for_each(mutexes().begin(), busy, [](ForkSafeMutex* mutex) { mutex->unlock(); });
+    list_lock.unlock();
   }
 }
 

@@ -5,9 +5,8 @@
 
 namespace ovl::detail {
 
-/// A mutex that the child of a fork finds free, with what it guards whole. A fork takes them all,
-/// the newest first, so a thread that holds one may take only older ones. Stacked allocators are
-/// made in that order by nature.
+/// A mutex that the child of a fork finds free, with what it guards whole: a fork first takes them
+/// all.
 class ForkSafeMutex : public std::mutex {
  public:
   ForkSafeMutex();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <thread>
 
 #include "support/expect_error.hpp"
@@ -77,6 +78,55 @@ TEST_F(Pool, IdlePoolServesItsWholeCap) {
   whole = {};
   EXPECT_EQ(take(64).get_size(), 64U);
   EXPECT_LE(upstream_->stats().peak_live_bytes, 100001U);
+}
+
+TEST_F(Pool, HoldsManySmallBlocksInFewSegments) {
+  std::vector<Tensor> live;
+  for (int value = 0; value < 20000; ++value) {
+    live.push_back(full(element::i32, {4}, value, pool_));
+  }
+  for (std::size_t index = 0; index < live.size(); ++index) {
+    ASSERT_EQ(live[index].data<int>()[3], static_cast<int>(index));
+  }
+  EXPECT_LT(upstream_->stats().allocations, 150U);
+  live.clear();
+  EXPECT_EQ(pool_->stats().live_bytes, 0U);
+}
+
+TEST_F(Pool, HeadroomAndSmallSurvivorsDoNotEatTheCap) {
+  pool_ = std::make_shared<PoolAllocator>(upstream_, 1000000);
+  { const std::array blocks{take(800000), take(200000)}; }
+  const Tensor survivor = take(64);
+  EXPECT_EQ(take(990000).get_size(), 990000U);
+}
+
+TEST_F(Pool, SmallSurvivorsDoNotPinLargeBlocks) {
+  std::vector<Tensor> results;
+  for (std::size_t bytes = 100000; bytes <= 4000000; bytes += 100000) {
+    const Tensor scratch = take(bytes);
+    results.push_back(take(256));
+  }
+  EXPECT_LE(pool_->stats().peak_reserved_bytes, pool_->stats().peak_live_bytes * 5 / 4);
+  pool_->trim();
+  EXPECT_LT(pool_->stats().reserved_bytes, 20000U);
+}
+
+TEST_F(Pool, ThreadsThatTakeTurnsShareOneBlock) {
+  for (int turn = 0; turn < 20; ++turn) {
+    std::thread([&] { take(1000000); }).join();
+  }
+  EXPECT_EQ(upstream_->stats().allocations, 1U);
+}
+
+TEST_F(Pool, FindsTheOnePieceThatFitsBeforeFailing) {
+  pool_ = std::make_shared<PoolAllocator>(upstream_, 41 * 8192 + 8256);
+  take(41 * 8192 + 8256);
+  std::vector<Tensor> blocks{take(8256)};
+  std::generate_n(std::back_inserter(blocks), 41, [&] { return take(8192); });
+  for (std::size_t index = 0; index < blocks.size(); index += 2) {
+    blocks[index] = {};
+  }
+  EXPECT_EQ(take(8256).get_size(), 8256U);
 }
 
 TEST_F(Pool, GivesIdleMemoryBackBeforeUpstreamsFailureCounts) {

@@ -37,7 +37,7 @@ void set_poison(const MemorySpace& space, const void* block, std::size_t bytes, 
 
 }  // namespace
 
-/// Holds every shard's mutex, the newest first as ForkSafeMutex asks.
+/// Holds every shard's mutex.
 class BlockPool::AllShards {
  public:
   explicit AllShards(BlockPool& pool) {
@@ -65,13 +65,13 @@ BlockPool::~BlockPool() {
   }
 }
 
-std::size_t BlockPool::own_shard() {
+std::size_t BlockPool::own_shard(std::size_t bytes) {
   static constinit std::atomic<std::size_t> threads{0};
   static constinit thread_local std::size_t number = 0;
   if (number == 0) {
     number = ++threads;
   }
-  return number % kShards;
+  return 2 * (number % kThreads) + (bytes <= kSmallBytes ? 1 : 0);
 }
 
 void* BlockPool::hand_out(std::uintptr_t address, std::size_t bytes) const {
@@ -107,8 +107,9 @@ void BlockPool::count_allocation(Shard& shard, std::size_t bytes) {
   shard.allowance = shard.live + own + spare;
 }
 
-void* BlockPool::take_from(Shard& shard, std::size_t bytes, std::size_t alignment) {
-  const std::uintptr_t address = shard.free_space.take(std::max<std::size_t>(bytes, 1), alignment);
+void* BlockPool::take_from(Shard& shard, std::size_t bytes, std::size_t alignment, bool thorough) {
+  const std::uintptr_t address =
+      shard.free_space.take(std::max<std::size_t>(bytes, 1), alignment, thorough);
   if (address == 0) {
     return nullptr;
   }
@@ -121,7 +122,7 @@ void* BlockPool::take_from(Shard& shard, std::size_t bytes, std::size_t alignmen
   if (bytes > max_bytes_ || alignment > kMostBytes) {
     return nullptr;
   }
-  Shard& shard = shards_[own_shard()];
+  Shard& shard = shards_[own_shard(bytes)];
   {
     const std::scoped_lock lock(shard.mutex);
     // Growing left it with scattered segments, which can become one now that all are idle. Doing so
@@ -149,7 +150,7 @@ void* BlockPool::take_from(Shard& shard, std::size_t bytes, std::size_t alignmen
 [[gnu::noinline]] void* BlockPool::take_past_allowance(Shard& shard, std::size_t bytes,
                                                        std::size_t alignment) {
   const AllShards lock(*this);
-  return take_from(shard, bytes, alignment);
+  return take_from(shard, bytes, alignment, false);
 }
 
 void* BlockPool::grow(std::size_t bytes, std::size_t alignment) {
@@ -157,15 +158,19 @@ void* BlockPool::grow(std::size_t bytes, std::size_t alignment) {
     fail_out_of_memory(kAllocate, bytes, stats(), "the limit is ", max_bytes_, ".");
   }
   const std::scoped_lock growing(growth_);
-  Shard& own = shards_[own_shard()];
+  Shard& own = shards_[own_shard(bytes)];
   const std::size_t room = std::max<std::size_t>(bytes, 1);
   release_idle_segments(own);
+  if (const Segment idle = find_idle_segment(room, alignment); idle.address != 0) {
+    return add_segment(own, idle, bytes, false);
+  }
   std::string cause = concat("the limit is ", max_bytes_, ".");
   for (const bool generous : {true, false}) {
     const std::size_t size = generous ? segment_size(own, room) : room;
     try {
       if (size <= max_bytes_ - reserved_) {
-        return add_segment(own, size, bytes, std::max(alignment, FreeSpace::kGranule));
+        return add_segment(own, take_from_upstream(size, std::max(alignment, FreeSpace::kGranule)),
+                           bytes, true);
       }
     } catch (const Exception& error) {
       if (error.code() != ErrorCode::out_of_memory) {
@@ -178,12 +183,29 @@ void* BlockPool::grow(std::size_t bytes, std::size_t alignment) {
   {
     const AllShards lock(*this);
     for (Shard& shard : shards_) {
-      if (void* block = take_from(shard, bytes, alignment)) {
+      if (void* block = take_from(shard, bytes, alignment, true)) {
         return block;
       }
     }
   }
   fail_out_of_memory(kAllocate, bytes, stats(), cause);
+}
+
+std::size_t BlockPool::budget_with(std::size_t bytes) const {
+  return budget_for(std::max(peak_since_trim_, live_bytes() + bytes));
+}
+
+/// Threads that take turns pass one segment between them.
+Segment BlockPool::find_idle_segment(std::size_t bytes, std::size_t alignment) {
+  const AllShards lock(*this);
+  Segment found;
+  if (reserved_ + bytes > budget_with(bytes)) {
+    for (std::size_t index = own_shard(bytes) % 2; index < kShards && found.address == 0;
+         index += 2) {
+      found = remove_idle_segment(shards_[index], bytes, alignment);
+    }
+  }
+  return found;
 }
 
 std::size_t BlockPool::segment_size(Shard& shard, std::size_t bytes) {
@@ -193,41 +215,70 @@ std::size_t BlockPool::segment_size(Shard& shard, std::size_t bytes) {
     const AllShards lock(*this);
     const std::size_t own_budget = budget_for(std::max(shard.peak, shard.live + bytes));
     wanted = std::max(bytes, own_budget - std::min(own_budget, shard.reserved));
-    budget = std::min(max_bytes_, budget_for(std::max(peak_since_trim_, live_bytes() + bytes)));
+    budget = budget_with(bytes);
   }
-  if (reserved_ + wanted > budget) {
-    release_idle_segments();
+  const bool small = bytes <= kSmallBytes;
+  for (std::size_t index = 0; index < kShards && reserved_ + wanted > budget; ++index) {
+    // While small blocks are a slight part of the pool, the two kinds would only take turns
+    // evicting.
+    Shard& other = shards_[index];
+    if ((index % 2 == 1) == small ||
+        (small ? shard.reserved + wanted : other.reserved) > budget / 8) {
+      release_idle_segments(other);
+    }
   }
-  return std::max(
-      bytes, std::min(wanted, budget - std::min(budget, reserved_)) & ~(FreeSpace::kGranule - 1));
+  // Spare room in a live segment cannot go back upstream, so near the limit there is none.
+  if (budget > max_bytes_ / 4) {
+    return bytes;
+  }
+  // Padding is much of a small block and counts in no budget, so their shards keep growing by
+  // ratio.
+  const std::size_t least = small ? shard.reserved / 8 : 0;
+  const std::size_t size = std::max(least, std::min(wanted, budget - std::min(budget, reserved_)));
+  return std::max(bytes, size & ~(FreeSpace::kGranule - 1));
 }
 
-void* BlockPool::add_segment(Shard& shard, std::size_t size, std::size_t bytes,
-                             std::size_t alignment) {
-  void* block = upstream_.allocate(size, alignment);
-  const Segment segment{reinterpret_cast<std::uintptr_t>(block), size, alignment};
+Segment BlockPool::take_from_upstream(std::size_t bytes, std::size_t alignment) {
+  void* block = upstream_.allocate(bytes, alignment);
+  if (reinterpret_cast<std::uintptr_t>(block) % alignment != 0) {
+    upstream_.deallocate(block, bytes, alignment);
+    fail(ErrorCode::invalid_argument, kAllocate, "upstream returned the misaligned ", block,
+         " for alignment ", alignment, ".");
+  }
+  return {reinterpret_cast<std::uintptr_t>(block), bytes, alignment};
+}
+
+void* BlockPool::add_segment(Shard& shard, const Segment& segment, std::size_t bytes, bool is_new) {
   try {
-    if (segment.address % alignment != 0) {
-      fail(ErrorCode::invalid_argument, kAllocate, "upstream returned the misaligned ", block,
-           " for alignment ", alignment, ".");
-    }
     const AllShards lock(*this);
     shard.free_space.add_and_take(segment, std::max<std::size_t>(bytes, 1));
-    set_poison(space_, block, size, true);
-    shard.reserved += size;
-    reserved_ += size;
+    set_poison(space_, pointer_to(segment.address), segment.bytes, true);
+    shard.reserved += segment.bytes;
+    reserved_ += segment.bytes;
     peak_reserved_ = std::max(peak_reserved_, reserved_);
-    ++misses_;
+    misses_ += is_new ? 1 : 0;
     count_allocation(shard, bytes);
   } catch (...) {
-    upstream_.deallocate(block, size, alignment);
+    give_upstream(segment);
     throw;
   }
   return hand_out(segment.address, bytes);
 }
 
+Segment BlockPool::remove_idle_segment(Shard& shard, std::size_t bytes, std::size_t alignment) {
+  const Segment segment = shard.free_space.remove_idle_segment(bytes, alignment);
+  shard.reserved -= segment.bytes;
+  reserved_ -= segment.bytes;
+  return segment;
+}
+
+void BlockPool::give_upstream(const Segment& segment) const {
+  set_poison(space_, pointer_to(segment.address), segment.bytes, false);
+  upstream_.deallocate(pointer_to(segment.address), segment.bytes, segment.alignment);
+}
+
 [[gnu::flatten]] void BlockPool::deallocate(void* block, std::size_t bytes) {
-  const std::size_t own = own_shard();
+  const std::size_t own = own_shard(bytes);
   for (std::size_t turn = 0; turn < kShards; ++turn) {
     Shard& shard = shards_[(own + turn) % kShards];
     const std::scoped_lock lock(shard.mutex);
@@ -243,19 +294,15 @@ void* BlockPool::add_segment(Shard& shard, std::size_t size, std::size_t bytes,
 }
 
 void BlockPool::release_idle_segments(Shard& shard) {
-  for (;;) {
-    Segment segment;
-    {
+  while (shard.reserved != 0) {
+    const Segment segment = [&] {
       const AllShards lock(*this);
-      segment = shard.free_space.remove_idle_segment();
-      shard.reserved -= segment.bytes;
-      reserved_ -= segment.bytes;
-    }
+      return remove_idle_segment(shard);
+    }();
     if (segment.address == 0) {
       return;
     }
-    set_poison(space_, pointer_to(segment.address), segment.bytes, false);
-    upstream_.deallocate(pointer_to(segment.address), segment.bytes, segment.alignment);
+    give_upstream(segment);
   }
 }
 

@@ -31,7 +31,10 @@ class BlockPool {
   void deallocate(void* block, std::size_t bytes);
 
  private:
-  static constexpr std::size_t kShards = 8;
+  static constexpr std::size_t kThreads = 8;
+  /// Small blocks have shards of their own, so that one that lives on does not pin a large segment.
+  static constexpr std::size_t kSmallBytes = 4096;
+  static constexpr std::size_t kShards = 2 * kThreads;
 
   struct alignas(64) Shard {
     ForkSafeMutex mutex;
@@ -48,18 +51,24 @@ class BlockPool {
 
   class AllShards;
 
-  static std::size_t own_shard();
+  static std::size_t own_shard(std::size_t bytes);
   void* hand_out(std::uintptr_t address, std::size_t bytes) const;
   void* take_past_allowance(Shard& shard, std::size_t bytes, std::size_t alignment);
   // These need AllShards.
   std::size_t live_bytes() const;
-  void* take_from(Shard& shard, std::size_t bytes, std::size_t alignment);
+  std::size_t budget_with(std::size_t bytes) const;
+  void* take_from(Shard& shard, std::size_t bytes, std::size_t alignment, bool thorough);
   void count_allocation(Shard& shard, std::size_t bytes);
+  /// Needs growth_ too.
+  Segment remove_idle_segment(Shard& shard, std::size_t bytes = 0, std::size_t alignment = 1);
   // These need growth_.
+  void give_upstream(const Segment& segment) const;
   void release_idle_segments(Shard& shard);
   void release_idle_segments();
   std::size_t segment_size(Shard& shard, std::size_t bytes);
-  void* add_segment(Shard& shard, std::size_t size, std::size_t bytes, std::size_t alignment);
+  Segment find_idle_segment(std::size_t bytes, std::size_t alignment);
+  Segment take_from_upstream(std::size_t bytes, std::size_t alignment);
+  void* add_segment(Shard& shard, const Segment& segment, std::size_t bytes, bool is_new);
 
   const Allocator upstream_;
   const MemorySpace space_;

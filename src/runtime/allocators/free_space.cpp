@@ -28,8 +28,9 @@ FreeSpace::Piece*& FreeSpace::bucket_for(std::uintptr_t address) {
     old.swap(buckets_);
     for (Piece* piece : old) {
       while (piece != nullptr) {
-        Piece* next = std::exchange(piece->next, bucket_for(piece->address));
-        bucket_for(piece->address) = std::exchange(piece, next);
+        Piece*& bucket = bucket_for(piece->address);
+        Piece* next = std::exchange(piece->next, bucket);
+        bucket = std::exchange(piece, next);
       }
     }
   }
@@ -43,7 +44,7 @@ std::uintptr_t FreeSpace::add_and_take(const Segment& segment, std::size_t bytes
   return carve(piece, bytes, 1);
 }
 
-FreeSpace::Piece* FreeSpace::find(std::size_t bytes, std::size_t alignment) const {
+FreeSpace::Piece* FreeSpace::find(std::size_t bytes, std::size_t alignment, bool thorough) const {
   // A list holds a range of sizes, so some pieces in the first may be too short.
   constexpr int kMostTries = 8;
   const std::size_t first = list_for(bytes);
@@ -52,7 +53,8 @@ FreeSpace::Piece* FreeSpace::find(std::size_t bytes, std::size_t alignment) cons
                                                                 : ~std::uint64_t{0});
     for (; lists != 0; lists &= lists - 1) {
       Piece* piece = lists_[word * 64 + static_cast<std::size_t>(std::countr_zero(lists))];
-      for (int tries = 0; piece != nullptr && tries < kMostTries; piece = piece->next, ++tries) {
+      for (int tries = 0; piece != nullptr && (thorough || tries < kMostTries);
+           piece = piece->next, ++tries) {
         if (align_up(piece->address, alignment) - piece->address + bytes <= piece->bytes) {
           return piece;
         }
@@ -62,8 +64,8 @@ FreeSpace::Piece* FreeSpace::find(std::size_t bytes, std::size_t alignment) cons
   return nullptr;
 }
 
-std::uintptr_t FreeSpace::take(std::size_t bytes, std::size_t alignment) {
-  Piece* piece = find(bytes, alignment);
+std::uintptr_t FreeSpace::take(std::size_t bytes, std::size_t alignment, bool thorough) {
+  Piece* piece = find(bytes, alignment, thorough);
   if (piece == nullptr) {
     return 0;
   }
@@ -115,9 +117,10 @@ bool FreeSpace::give(std::uintptr_t address) noexcept {
   return true;
 }
 
-Segment FreeSpace::remove_idle_segment() noexcept {
-  const auto idle = std::find_if(segments_.rbegin(), segments_.rend(), [](const auto& entry) {
-    return entry.second->free && entry.second->after == nullptr;
+Segment FreeSpace::remove_idle_segment(std::size_t bytes, std::size_t alignment) noexcept {
+  const auto idle = std::find_if(segments_.rbegin(), segments_.rend(), [&](const auto& entry) {
+    return entry.second->free && entry.second->after == nullptr && entry.first.bytes >= bytes &&
+           entry.first.address % alignment == 0;
   });
   if (idle == segments_.rend()) {
     return {};

@@ -25,12 +25,13 @@ class FreeSpace {
 
   /// Its address is a multiple of kGranule. Returns its first `bytes`, taken.
   std::uintptr_t add_and_take(const Segment& segment, std::size_t bytes);
-  /// 0 if no free piece fits.
-  std::uintptr_t take(std::size_t bytes, std::size_t alignment);
+  /// 0 if no free piece fits. Unless `thorough`, it may overlook one that barely does.
+  std::uintptr_t take(std::size_t bytes, std::size_t alignment, bool thorough = false);
   /// False if no taken piece starts there.
   bool give(std::uintptr_t address) noexcept;
-  /// Removes one segment of which nothing is taken. Its address is 0 if there is none.
-  Segment remove_idle_segment() noexcept;
+  /// Removes one segment of which nothing is taken, and that would hold this. Its address is 0 if
+  /// there is none.
+  Segment remove_idle_segment(std::size_t bytes, std::size_t alignment) noexcept;
 
  private:
   struct Piece {
@@ -52,7 +53,7 @@ class FreeSpace {
   Piece*& bucket_for(std::uintptr_t address);
   /// Does all the allocating that one `take` may need.
   void make_room();
-  Piece* find(std::size_t bytes, std::size_t alignment) const;
+  Piece* find(std::size_t bytes, std::size_t alignment, bool thorough) const;
   std::uintptr_t carve(Piece* piece, std::size_t bytes, std::size_t alignment) noexcept;
   /// Returns the part from `bytes` on.
   Piece* split(Piece* piece, std::size_t bytes) noexcept;
