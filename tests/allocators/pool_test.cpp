@@ -82,6 +82,7 @@ TEST_F(Pool, IdlePoolServesItsWholeCap) {
 
 TEST_F(Pool, HoldsManySmallBlocksInFewSegments) {
   std::vector<Tensor> live;
+  live.reserve(20000);
   for (int value = 0; value < 20000; ++value) {
     live.push_back(full(element::i32, {4}, value, pool_));
   }

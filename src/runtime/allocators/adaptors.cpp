@@ -51,11 +51,12 @@ class FromResource final : public AllocatorImpl {
 
 class BadAlloc final : public std::bad_alloc {
  public:
-  explicit BadAlloc(Exception cause) : cause_(std::move(cause)) {}
-  const char* what() const noexcept override { return cause_.what(); }
+  explicit BadAlloc(const char* cause) : cause_(std::make_shared<const std::string>(cause)) {}
+  const char* what() const noexcept override { return cause_->c_str(); }
 
  private:
-  Exception cause_;
+  /// Shared, since copying an exception must not throw.
+  std::shared_ptr<const std::string> cause_;
 };
 
 }  // namespace
@@ -90,7 +91,7 @@ void* MemoryResource::do_allocate(std::size_t bytes, std::size_t alignment) {
     return allocator_.allocate(bytes, alignment);
   } catch (const Exception& error) {
     if (error.code() == ErrorCode::out_of_memory) {
-      throw BadAlloc(error);
+      throw BadAlloc(error.what());
     }
     throw;
   }

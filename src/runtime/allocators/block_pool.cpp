@@ -25,8 +25,8 @@ constexpr std::size_t kMostBytes = std::size_t{1} << 58;
 std::size_t budget_for(std::size_t peak) { return peak + peak / 8; }
 
 void* pointer_to(std::uintptr_t address) {
-  return reinterpret_cast<void*>(
-      address);  // NOLINT(performance-no-int-to-ptr): it may be a device's.
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be a device's.
+  return reinterpret_cast<void*>(address);
 }
 
 void set_poison(const MemorySpace& space, const void* block, std::size_t bytes, bool poisoned) {
