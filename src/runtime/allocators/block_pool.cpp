@@ -283,7 +283,7 @@ void BlockPool::give_upstream(const Segment& segment) const {
     Shard& shard = shards_[(own + turn) % kShards];
     const std::scoped_lock lock(shard.mutex);
     if (shard.free_space.give(reinterpret_cast<std::uintptr_t>(block))) {
-      set_poison(space_, block, align_up(bytes, 8), true);
+      set_poison(space_, block, bytes, true);
       shard.live -= std::min(bytes, shard.live);
       ++shard.deallocations;
       return;
