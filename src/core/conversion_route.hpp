@@ -23,6 +23,11 @@ inline std::byte* first_byte(const ovl_operand& operand) {
          operand.offset * static_cast<std::int64_t>(type_of(operand).size());
 }
 
+/// Whether a copy only moves bits: no conversion and no transform.
+constexpr bool is_plain(const ovl_copy_op& copy) {
+  return copy.transform == OVL_TRANSFORM_NONE && copy.src.type == copy.dst.type;
+}
+
 constexpr bool is_exact_in_f32(element::Type type) {
   return type.size() <= 2 || type == element::f32;
 }

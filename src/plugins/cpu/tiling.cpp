@@ -41,8 +41,7 @@ std::int64_t square_side(std::int64_t area) {
 
 }  // namespace
 
-Geometry::Geometry(const ovl_copy_op& copy)
-    : plain(copy.transform == OVL_TRANSFORM_NONE && copy.src.type == copy.dst.type) {
+Geometry::Geometry(const ovl_copy_op& copy) : plain(numeric::is_plain(copy)) {
   const PerOperand<const ovl_operand*> operands{&copy.dst, &copy.src, &copy.a, &copy.b};
   const std::size_t operand_count = copy.transform == OVL_TRANSFORM_NONE ? 2 : 4;
   for (std::size_t k = 0; k < operand_count; ++k) {

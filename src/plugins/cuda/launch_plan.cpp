@@ -11,6 +11,7 @@
 namespace ovl::cuda {
 namespace {
 
+using numeric::is_plain;
 using numeric::type_of;
 
 constexpr std::int64_t kWidestWord = 16;
@@ -21,10 +22,6 @@ struct Axis {
   std::int64_t extent = 1;
   std::array<std::int64_t, kOperandCount> steps{};
 };
-
-bool is_plain(const ovl_copy_op& copy) {
-  return copy.transform == OVL_TRANSFORM_NONE && copy.src.type == copy.dst.type;
-}
 
 std::array<const ovl_operand*, kOperandCount> operands_of(const ovl_copy_op& copy) {
   const bool has_four = copy.transform != OVL_TRANSFORM_NONE;

@@ -5,6 +5,7 @@
 #include <exception>
 #include <limits>
 
+#include "core/conversion_route.hpp"
 #include "core/error.hpp"
 #include "runtime/access.hpp"
 #include "runtime/devices/plugin_call.hpp"
@@ -17,7 +18,7 @@ namespace {
 
 /// Whether the portable executor would finish before a plugin had chosen its kernels.
 bool is_tiny(const ovl_copy_op& copy, std::size_t elements) {
-  if (copy.transform != OVL_TRANSFORM_NONE || copy.src.type != copy.dst.type) {
+  if (!numeric::is_plain(copy)) {
     return elements <= 8;
   }
   const std::size_t last = copy.rank - 1U;

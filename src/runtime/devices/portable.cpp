@@ -132,7 +132,7 @@ void convert_through(const ovl_copy_op& copy, const std::array<Cursor, kCount>& 
 }  // namespace
 
 void run_portable(const ovl_copy_op& copy) {
-  if (copy.transform == OVL_TRANSFORM_NONE && copy.src.type == copy.dst.type) {
+  if (numeric::is_plain(copy)) {
     copy_bits(copy);
     return;
   }

@@ -145,15 +145,14 @@ void download(const char* call, const DeviceEnd& end, const Tensor& host, const 
 void copy_between_devices(const char* call, const DeviceEnd& from, const DeviceEnd& to,
                           const Stream& stream) {
   const std::array ends{&impl(to.dense()), &impl(from.dense())};
-  if (from.device().table == to.device().table) {
-    from.pack();
-    if (try_submit(call, to.device(), ends, OVL_TRANSFORM_NONE, stream)) {
-      to.unpack();
-      return;
-    }
+  from.pack();
+  if (from.device().table == to.device().table &&
+      try_submit(call, to.device(), ends, OVL_TRANSFORM_NONE, stream)) {
+    to.unpack();
+    return;
   }
   const Tensor host = allocate_tensor(call, ends[0]->type, ends[0]->shape, {}, stream);
-  download(call, from, host, stream);
+  download(call, DeviceEnd(call, from.dense(), stream), host, stream);
   upload(call, host, to, stream);
 }
 
