@@ -28,7 +28,8 @@ double seconds(const Work& work) {
 
 struct Contestant {
   const char* name;
-  std::function<void*(std::size_t)> allocate;
+  /// Takes the buffer's bytes, its index in the trace, and the thread's.
+  std::function<void*(std::size_t, std::size_t, int)> allocate;
   std::function<void(void*, std::size_t)> free;
   double best = 1e9;
 };
@@ -48,7 +49,7 @@ double replay(const Requests& requests, const Contestant& contestant, int thread
   const int passes = static_cast<int>(std::clamp<std::size_t>(40000 / requests.size(), 2, 100));
   std::barrier together(threads);
   double elapsed = 0;
-  const auto work = [&](bool keeps_time) {
+  const auto work = [&](int thread) {
     std::vector<void*> blocks(requests.size());
     const auto pass = [&] {
       for (const std::size_t index : events) {
@@ -57,7 +58,8 @@ double replay(const Requests& requests, const Contestant& contestant, int thread
           contestant.free(std::exchange(blocks[index], nullptr), bytes);
           continue;
         }
-        auto* block = static_cast<volatile char*>(blocks[index] = contestant.allocate(bytes));
+        auto* block =
+            static_cast<volatile char*>(blocks[index] = contestant.allocate(bytes, index, thread));
         for (std::size_t at = 0; at < bytes; at += 4096) {
           block[at] = 1;
         }
@@ -71,31 +73,41 @@ double replay(const Requests& requests, const Contestant& contestant, int thread
       }
       together.arrive_and_wait();
     });
-    if (keeps_time) {
+    if (thread == 0) {
       elapsed = time / passes;
     }
   };
   {
     std::vector<std::jthread> others;
     for (int index = 1; index < threads; ++index) {
-      others.emplace_back(work, false);
+      others.emplace_back(work, index);
     }
-    work(true);
+    work(0);
   }
   return elapsed;
 }
 
 void print_replay(const std::string& name, const Requests& requests, int threads) {
   const auto pool = std::make_shared<ovl::PoolAllocator>();
+  // The limit does no work but touch the pages, at offsets planned in advance.
+  const ovl::MemoryPlan plan = ovl::plan_memory(requests);
+  const ovl::Tensor slabs(ovl::element::u8, {2, (plan.slab_bytes + 4095) & ~std::size_t{4095}});
+  const std::array bases{slabs[0].data<std::uint8_t>(), slabs[1].data<std::uint8_t>()};
   std::vector<Contestant> contestants{
-      {"pool", [&](std::size_t bytes) { return pool->allocate(bytes, kAlignment); },
+      {"pool", [&](std::size_t bytes, auto...) { return pool->allocate(bytes, kAlignment); },
        [&](void* block, std::size_t bytes) { pool->deallocate(block, bytes, kAlignment); }},
+      {"limit",
+       [&](std::size_t, std::size_t index, int thread) {
+         return bases[static_cast<std::size_t>(thread)] + plan.offsets[index];
+       },
+       [](void*, std::size_t) {}},
       {"glibc",
-       [](std::size_t bytes) {
+       [](std::size_t bytes, auto...) {
          return std::aligned_alloc(kAlignment, (bytes + kAlignment - 1) & -kAlignment);
        },
        [](void* block, std::size_t) { std::free(block); }},
-      {"oneTBB", [](std::size_t bytes) { return scalable_aligned_malloc(bytes, kAlignment); },
+      {"oneTBB",
+       [](std::size_t bytes, auto...) { return scalable_aligned_malloc(bytes, kAlignment); },
        [](void* block, std::size_t) { scalable_aligned_free(block); }}};
   // Linked, it would replace glibc's malloc.
   if (void* mimalloc = dlopen("libmimalloc.so", RTLD_NOW | RTLD_LOCAL)) {
@@ -103,7 +115,7 @@ void print_replay(const std::string& name, const Requests& requests, int threads
         reinterpret_cast<void* (*)(std::size_t, std::size_t)>(dlsym(mimalloc, "mi_malloc_aligned"));
     const auto free = reinterpret_cast<void (*)(void*)>(dlsym(mimalloc, "mi_free"));
     contestants.push_back({"mimalloc",
-                           [=](std::size_t bytes) { return allocate(bytes, kAlignment); },
+                           [=](std::size_t bytes, auto...) { return allocate(bytes, kAlignment); },
                            [=](void* block, std::size_t) { free(block); }});
   }
   for (int round = 0; round < 7; ++round) {
@@ -119,7 +131,7 @@ void print_replay(const std::string& name, const Requests& requests, int threads
   for (std::size_t index = 1; index < contestants.size(); ++index) {
     std::printf(" %.2fx |", contestants[index].best / contestants[0].best);
   }
-  std::printf("%s %.2fx | %.2fx |\n", contestants.size() < 4 ? " |" : "",
+  std::printf("%s %.2fx | %.2fx |\n", contestants.size() < 5 ? " |" : "",
               of_peak(stats.reserved_bytes), of_peak(stats.peak_reserved_bytes));
 }
 
@@ -158,9 +170,9 @@ int main(int argc, char** argv) try {
     }
   }
   std::puts(
-      "| trace | threads | pool | speed-up on glibc | on oneTBB | on mimalloc | reserved at the "
-      "end | at most |");
-  std::puts("| --- | --- | --- | --- | --- | --- | --- | --- |");
+      "| trace | threads | pool | speed-up on the limit | on glibc | on oneTBB | on mimalloc | "
+      "reserved at the end | at most |");
+  std::puts("| --- | --- | --- | --- | --- | --- | --- | --- | --- |");
   for (const auto& [name, requests] : traces) {
     print_replay(name, requests, 1);
     print_replay(name, requests, 2);

@@ -73,10 +73,35 @@ def gpt2() -> Callable[[], None]:
     return run
 
 
+def mobilenet() -> Callable[[], None]:
+    model = transformers.MobileNetV2Model(transformers.MobileNetV2Config()).eval()
+
+    def run() -> None:
+        for side in random.Random(0).sample(range(96, 513, 32), 8):
+            model(torch.zeros(1, 3, side, side))
+
+    return run
+
+
+def llama() -> Callable[[], None]:
+    config = transformers.LlamaConfig(
+        hidden_size=576, intermediate_size=1536, num_attention_heads=9, num_key_value_heads=3
+    )
+    model = transformers.LlamaForCausalLM(config).eval()
+
+    def run() -> None:
+        for prompt in (90, 300, 170):
+            cache = None
+            for length in [prompt] + [1] * 6:
+                cache = model(torch.ones(1, length, dtype=torch.long), cache=cache).past_key_values
+
+    return run
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for make in (resnet50, bert, gpt2):
+    for make in (resnet50, bert, gpt2, mobilenet, llama):
         run = make()
         with torch.no_grad(), Recorder() as recorder:
             run()

@@ -14,7 +14,7 @@ constinit std::mutex registry_lock;
 constinit std::mutex log_lock;
 
 void before_fork() {
-  ForkSafeMutex::lock_all();
+  ForkEntry::lock_all();
   registry_lock.lock();
   log_lock.lock();
 }
@@ -22,7 +22,7 @@ void before_fork() {
 void after_fork() {
   log_lock.unlock();
   registry_lock.unlock();
-  ForkSafeMutex::unlock_all();
+  ForkEntry::unlock_all();
 }
 
 void mark_forked_or_exiting() { forked_or_exiting.store(true, std::memory_order_relaxed); }

@@ -59,6 +59,30 @@ TEST_F(Pool, StaysBoundedUnderRandomSizes) {
   EXPECT_GT(stats.hits, 19500U);
 }
 
+TEST_F(Pool, SettlesOnOneSegmentThatHoldsTheGapsOfARepeatedPattern) {
+  constexpr std::size_t kUnit = 100000;
+  const auto request = [&] {
+    Tensor gap = take(2 * kUnit);
+    const Tensor survivor = take(kUnit);
+    gap = {};
+    const std::array large{take(4 * kUnit), take(4 * kUnit)};
+  };
+  for (int turn = 0; turn < 10; ++turn) {
+    request();
+  }
+  const std::size_t settled = upstream_->stats().allocations;
+  request();
+  EXPECT_EQ(upstream_->stats().allocations, settled);
+  EXPECT_LE(pool_->stats().reserved_bytes, 9 * kUnit * 5 / 4);
+}
+
+TEST_F(Pool, JoinsShortBlocksThatCameBackBeforeItGrows) {
+  take(40000);
+  { const std::array blocks{take(10000), take(10000), take(10000), take(10000)}; }
+  take(40000);
+  EXPECT_EQ(upstream_->stats().allocations, 1U);
+}
+
 TEST_F(Pool, PeakCountsWhatThreadsHoldTogether) {
   std::thread([&] { take(2000); }).join();
   take(2000);
@@ -114,6 +138,7 @@ TEST_F(Pool, SmallSurvivorsDoNotPinLargeBlocks) {
 
 TEST_F(Pool, ThreadsThatTakeTurnsShareOneBlock) {
   for (int turn = 0; turn < 20; ++turn) {
+    take(1000000);
     std::thread([&] { take(1000000); }).join();
   }
   EXPECT_EQ(upstream_->stats().allocations, 1U);

@@ -21,8 +21,10 @@ constexpr const char* kAllocate = "PoolAllocator::allocate";
 // Far beyond any machine, and small enough that no sum of sizes overflows.
 constexpr std::size_t kMostBytes = std::size_t{1} << 58;
 
-/// What the pool may reserve for a peak. The headroom absorbs gaps, and sizes that grow.
-std::size_t budget_for(std::size_t peak) { return peak + peak / 8; }
+/// What may be reserved for a peak. The headroom, in 32nds, absorbs gaps and sizes that grow.
+std::size_t budget_for(std::size_t peak, std::size_t headroom) {
+  return peak + peak / 32 * headroom;
+}
 
 void* pointer_to(std::uintptr_t address) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it may be a device's.
@@ -42,13 +44,30 @@ class BlockPool::AllShards {
  public:
   explicit AllShards(BlockPool& pool) {
     for (std::size_t index = kShards; index-- > 0;) {
-      locks_[index] = std::unique_lock<std::mutex>(pool.shards_[index].mutex);
+      locks_[index] = std::unique_lock<BriefLock>(pool.shards_[index].mutex);
     }
   }
 
  private:
-  std::array<std::unique_lock<std::mutex>, kShards> locks_;
+  std::array<std::unique_lock<BriefLock>, kShards> locks_;
 };
+
+/// Growing leaves scattered segments, which can become one when all are idle. If one was not enough
+/// for this same peak, the gaps need more headroom.
+bool BlockPool::Shard::decide_to_merge() {
+  if (live != 0 || reserved <= budget_for(peak, std::max<std::size_t>(8, headroom + 2)) ||
+      headroom == 32) {
+    return false;
+  }
+  headroom += std::exchange(merged_at_peak, peak) == peak ? 1U : 0U;
+  return true;
+}
+
+void BlockPool::Shard::count_allocation(std::size_t bytes) {
+  ++allocations;
+  live += bytes;
+  peak = std::max(peak, live);
+}
 
 BlockPool::BlockPool(Allocator upstream, std::size_t max_bytes)
     : upstream_(std::move(upstream)),
@@ -65,13 +84,30 @@ BlockPool::~BlockPool() {
   }
 }
 
+/// The place that the fewest living threads have, so a new thread inherits an ended one's memory.
+[[gnu::noinline]] std::size_t BlockPool::take_place() {
+  static constinit std::array<std::atomic<std::size_t>, kThreads> holders{};
+  struct Place {
+    Place() {
+      // Threads that race may pick the same place, which costs them only speed.
+      index = static_cast<std::size_t>(std::min_element(holders.begin(), holders.end()) -
+                                       holders.begin());
+      ++holders[index];
+    }
+    ~Place() { --holders[index]; }
+    std::size_t index = 0;
+  };
+  static thread_local const Place place;
+  return place.index;
+}
+
 std::size_t BlockPool::own_shard(std::size_t bytes) {
-  static constinit std::atomic<std::size_t> threads{0};
-  static constinit thread_local std::size_t number = 0;
-  if (number == 0) {
-    number = ++threads;
+  // Unlike the Place, this may be read while the thread's other thread-locals die.
+  static constinit thread_local std::size_t place = kThreads;
+  if (place == kThreads) {
+    place = take_place();
   }
-  return 2 * (number % kThreads) + (bytes <= kSmallBytes ? 1 : 0);
+  return 2 * place + (bytes <= kSmallBytes ? 1 : 0);
 }
 
 void* BlockPool::hand_out(std::uintptr_t address, std::size_t bytes) const {
@@ -88,9 +124,7 @@ std::size_t BlockPool::live_bytes() const {
 }
 
 void BlockPool::count_allocation(Shard& shard, std::size_t bytes) {
-  ++shard.allocations;
-  shard.live += bytes;
-  shard.peak = std::max(shard.peak, shard.live);
+  shard.count_allocation(bytes);
   const std::size_t live = live_bytes();
   peak_since_trim_ = std::max(peak_since_trim_, live);
   peak_live_ = std::max(peak_live_, live);
@@ -125,11 +159,7 @@ void* BlockPool::take_from(Shard& shard, std::size_t bytes, std::size_t alignmen
   Shard& shard = shards_[own_shard(bytes)];
   {
     const std::scoped_lock lock(shard.mutex);
-    // Growing left it with scattered segments, which can become one now that all are idle. Doing so
-    // again for the same peak would only repeat itself.
-    if (shard.live == 0 && shard.reserved > shard.peak + shard.peak / 4 &&
-        shard.peak > shard.merged_at_peak) {
-      shard.merged_at_peak = shard.peak;
+    if (shard.decide_to_merge()) {
       return nullptr;
     }
     if (shard.live + bytes <= shard.allowance) {
@@ -138,9 +168,7 @@ void* BlockPool::take_from(Shard& shard, std::size_t bytes, std::size_t alignmen
       if (address == 0) {
         return nullptr;
       }
-      shard.live += bytes;
-      shard.peak = std::max(shard.peak, shard.live);
-      ++shard.allocations;
+      shard.count_allocation(bytes);
       return hand_out(address, bytes);
     }
   }
@@ -160,13 +188,17 @@ void* BlockPool::grow(std::size_t bytes, std::size_t alignment) {
   const std::scoped_lock growing(growth_);
   Shard& own = shards_[own_shard(bytes)];
   const std::size_t room = std::max<std::size_t>(bytes, 1);
+  const std::size_t held = own.reserved;
   release_idle_segments(own);
-  if (const Segment idle = find_idle_segment(room, alignment); idle.address != 0) {
+  const std::size_t released = held - own.reserved;
+  // A shard that merges its segments needs one of the right size, not another's spare.
+  if (const Segment idle = released != 0 ? Segment() : find_idle_segment(own, room, alignment);
+      idle.address != 0) {
     return add_segment(own, idle, bytes, false);
   }
   std::string cause = concat("the limit is ", max_bytes_, ".");
   for (const bool generous : {true, false}) {
-    const std::size_t size = generous ? segment_size(own, room) : room;
+    const std::size_t size = generous ? make_way_for_segment(own, room, released) : room;
     try {
       if (size <= max_bytes_ - reserved_) {
         return add_segment(own, take_from_upstream(size, std::max(alignment, FreeSpace::kGranule)),
@@ -191,31 +223,40 @@ void* BlockPool::grow(std::size_t bytes, std::size_t alignment) {
   fail_out_of_memory(kAllocate, bytes, stats(), cause);
 }
 
-std::size_t BlockPool::budget_with(std::size_t bytes) const {
-  return budget_for(std::max(peak_since_trim_, live_bytes() + bytes));
+std::size_t BlockPool::budget_with(const Shard& shard, std::size_t bytes) const {
+  return budget_for(std::max(peak_since_trim_, live_bytes() + bytes), shard.headroom);
 }
 
-/// Threads that take turns pass one segment between them.
-Segment BlockPool::find_idle_segment(std::size_t bytes, std::size_t alignment) {
+/// Threads that take turns pass one segment between them, with what was learnt of its use.
+Segment BlockPool::find_idle_segment(Shard& shard, std::size_t bytes, std::size_t alignment) {
   const AllShards lock(*this);
-  Segment found;
-  if (reserved_ + bytes > budget_with(bytes)) {
-    for (std::size_t index = own_shard(bytes) % 2; index < kShards && found.address == 0;
-         index += 2) {
-      found = remove_idle_segment(shards_[index], bytes, alignment);
+  if (reserved_ + bytes <= budget_with(shard, bytes)) {
+    return {};
+  }
+  for (std::size_t index = own_shard(bytes) % 2; index < kShards; index += 2) {
+    Shard& other = shards_[index];
+    if (other.live == 0) {
+      if (const Segment found = remove_idle_segment(other, bytes, alignment); found.address != 0) {
+        shard.peak = std::max(shard.peak, std::min(other.peak, found.bytes));
+        shard.headroom = std::max(shard.headroom, other.headroom);
+        return found;
+      }
     }
   }
-  return found;
+  return {};
 }
 
-std::size_t BlockPool::segment_size(Shard& shard, std::size_t bytes) {
+/// Evicts idle segments that would take the pool over its budget, and returns the size for a new
+/// one. The shard may always take again what it has just `released`.
+std::size_t BlockPool::make_way_for_segment(Shard& shard, std::size_t bytes, std::size_t released) {
   std::size_t wanted = 0;
   std::size_t budget = 0;
   {
     const AllShards lock(*this);
-    const std::size_t own_budget = budget_for(std::max(shard.peak, shard.live + bytes));
+    const std::size_t own_budget =
+        budget_for(std::max(shard.peak, shard.live + bytes), shard.headroom);
     wanted = std::max(bytes, own_budget - std::min(own_budget, shard.reserved));
-    budget = budget_with(bytes);
+    budget = budget_with(shard, bytes);
   }
   const bool small = bytes <= kSmallBytes;
   for (std::size_t index = 0; index < kShards && reserved_ + wanted > budget; ++index) {
@@ -234,7 +275,8 @@ std::size_t BlockPool::segment_size(Shard& shard, std::size_t bytes) {
   // Padding is much of a small block and counts in no budget, so their shards keep growing by
   // ratio.
   const std::size_t least = small ? shard.reserved / 8 : 0;
-  const std::size_t size = std::max(least, std::min(wanted, budget - std::min(budget, reserved_)));
+  const std::size_t size =
+      std::max(least, std::min(wanted, std::max(released, budget - std::min(budget, reserved_))));
   return std::max(bytes, size & ~(FreeSpace::kGranule - 1));
 }
 
@@ -282,7 +324,9 @@ void BlockPool::give_upstream(const Segment& segment) const {
   for (std::size_t turn = 0; turn < kShards; ++turn) {
     Shard& shard = shards_[(own + turn) % kShards];
     const std::scoped_lock lock(shard.mutex);
-    if (shard.free_space.give(reinterpret_cast<std::uintptr_t>(block))) {
+    // Parked blocks split the free space, so they must be a slight part of it.
+    const bool may_park = bytes <= reserved_ / 512;
+    if (shard.free_space.give(reinterpret_cast<std::uintptr_t>(block), may_park)) {
       set_poison(space_, block, bytes, true);
       shard.live -= std::min(bytes, shard.live);
       ++shard.deallocations;
@@ -319,6 +363,7 @@ void BlockPool::trim() {
   peak_since_trim_ = live_bytes();
   for (Shard& shard : shards_) {
     shard.allowance = shard.peak = shard.merged_at_peak = shard.live;
+    shard.headroom = kLeastHeadroom;
   }
 }
 

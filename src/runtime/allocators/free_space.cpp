@@ -18,6 +18,22 @@ FreeSpace::Piece*& FreeSpace::bucket_for(std::uintptr_t address) {
   return buckets_[(address * 0x9E3779B97F4A7C15 >> 32) & (buckets_.size() - 1)];
 }
 
+FreeSpace::Piece*& FreeSpace::parking_for(std::size_t bytes) {
+  return parked_[bytes * 0x9E3779B97F4A7C15 >> 59];
+}
+
+[[gnu::noinline]] void FreeSpace::unpark(Piece*& parked) noexcept {
+  while (parked != nullptr) {
+    release(std::exchange(parked, parked->previous));
+  }
+}
+
+void FreeSpace::unpark() noexcept {
+  for (Piece*& parked : parked_) {
+    unpark(parked);
+  }
+}
+
 [[gnu::noinline]] void FreeSpace::make_room() {
   while (spare_count_ < 3) {
     push_spare(&records_.emplace_back());
@@ -40,7 +56,7 @@ std::uintptr_t FreeSpace::add_and_take(const Segment& segment, std::size_t bytes
   make_room();
   Piece*& piece = segments_.emplace_back(segment, nullptr).second;
   piece = pop_spare();
-  *piece = {segment.address, segment.bytes, nullptr, nullptr, nullptr, nullptr, true};
+  *piece = {segment.address, segment.bytes, nullptr, nullptr, nullptr, nullptr, State::free};
   return carve(piece, bytes, 1);
 }
 
@@ -65,7 +81,24 @@ FreeSpace::Piece* FreeSpace::find(std::size_t bytes, std::size_t alignment, bool
 }
 
 std::uintptr_t FreeSpace::take(std::size_t bytes, std::size_t alignment, bool thorough) {
-  Piece* piece = find(bytes, alignment, thorough);
+  const std::size_t room = align_up(bytes, kGranule);
+  Piece*& parked = parking_for(room);
+  if (parked != nullptr && parked->bytes == room && (parked->address & (alignment - 1)) == 0) {
+    parked->state = State::taken;
+    return std::exchange(parked, parked->previous)->address;
+  }
+  return cut(bytes, alignment, thorough);
+}
+
+[[gnu::noinline]] std::uintptr_t FreeSpace::cut(std::size_t bytes, std::size_t alignment,
+                                                bool thorough) {
+  // A large block must not be placed around parked pieces, and freeing them is cheap beside its
+  // use.
+  Piece* piece = bytes > 32 * kMostParkedBytes ? nullptr : find(bytes, alignment, thorough);
+  if (piece == nullptr) {
+    unpark();
+    piece = find(bytes, alignment, thorough);
+  }
   if (piece == nullptr) {
     return 0;
   }
@@ -84,43 +117,60 @@ std::uintptr_t FreeSpace::carve(Piece* piece, std::size_t bytes, std::size_t ali
   if (const std::size_t room = align_up(bytes, kGranule); piece->bytes > room) {
     link(split(piece, room));
   }
-  piece->free = false;
+  piece->state = State::taken;
   piece->next = std::exchange(bucket_for(piece->address), piece);
   ++taken_;
   return piece->address;
 }
 
-bool FreeSpace::give(std::uintptr_t address) noexcept {
+bool FreeSpace::give(std::uintptr_t address, bool may_park) noexcept {
   if (taken_ == 0) {
     return false;
   }
-  Piece** entry = &bucket_for(address);
-  while (*entry != nullptr && (*entry)->address != address) {
-    entry = &(*entry)->next;
+  Piece* piece = bucket_for(address);
+  while (piece != nullptr && piece->address != address) {
+    piece = piece->next;
   }
-  Piece* piece = *entry;
-  if (piece == nullptr) {
+  if (piece == nullptr || piece->state != State::taken) {
     return false;
+  }
+  if (!may_park || piece->bytes > kMostParkedBytes) {
+    release(piece);
+    return true;
+  }
+  Piece*& parked = parking_for(piece->bytes);
+  if (parked != nullptr && parked->bytes != piece->bytes) {
+    unpark(parked);
+  }
+  piece->state = State::parked;
+  piece->previous = std::exchange(parked, piece);
+  return true;
+}
+
+void FreeSpace::release(Piece* piece) noexcept {
+  Piece** entry = &bucket_for(piece->address);
+  while (*entry != piece) {
+    entry = &(*entry)->next;
   }
   *entry = piece->next;
   --taken_;
-  if (piece->after != nullptr && piece->after->free) {
+  if (piece->after != nullptr && piece->after->state == State::free) {
     unlink(piece->after);
     absorb_next(piece);
   }
-  if (piece->before != nullptr && piece->before->free) {
+  if (piece->before != nullptr && piece->before->state == State::free) {
     piece = piece->before;
     unlink(piece);
     absorb_next(piece);
   }
   link(piece);
-  return true;
 }
 
 Segment FreeSpace::remove_idle_segment(std::size_t bytes, std::size_t alignment) noexcept {
+  unpark();
   const auto idle = std::find_if(segments_.rbegin(), segments_.rend(), [&](const auto& entry) {
-    return entry.second->free && entry.second->after == nullptr && entry.first.bytes >= bytes &&
-           entry.first.address % alignment == 0;
+    return entry.second->state == State::free && entry.second->after == nullptr &&
+           entry.first.bytes >= bytes && entry.first.address % alignment == 0;
   });
   if (idle == segments_.rend()) {
     return {};
@@ -156,7 +206,7 @@ void FreeSpace::absorb_next(Piece* piece) noexcept {
 
 void FreeSpace::link(Piece* piece) noexcept {
   const std::size_t list = list_for(piece->bytes);
-  piece->free = true;
+  piece->state = State::free;
   piece->previous = nullptr;
   piece->next = std::exchange(lists_[list], piece);
   if (piece->next != nullptr) {

@@ -16,8 +16,9 @@ struct Segment {
 };
 
 /// Cuts segments into pieces, and joins free neighbours again. Free pieces wait in lists by size,
-/// so both take constant time. Its records lie apart from the memory, which may be a device's. Not
-/// thread-safe, and a call that throws has changed nothing.
+/// so both take constant time. A short piece that comes back is parked whole, since the next
+/// request is usually of its size. Its records lie apart from the memory, which may be a device's.
+/// Not thread-safe, and a call that throws has changed nothing.
 class FreeSpace {
  public:
   /// Every piece starts on a multiple of this.
@@ -28,29 +29,41 @@ class FreeSpace {
   /// 0 if no free piece fits. Unless `thorough`, it may overlook one that barely does.
   std::uintptr_t take(std::size_t bytes, std::size_t alignment, bool thorough = false);
   /// False if no taken piece starts there.
-  bool give(std::uintptr_t address) noexcept;
+  bool give(std::uintptr_t address, bool may_park) noexcept;
   /// Removes one segment of which nothing is taken, and that would hold this. Its address is 0 if
   /// there is none.
   Segment remove_idle_segment(std::size_t bytes, std::size_t alignment) noexcept;
 
  private:
+  enum class State : std::uint8_t { free, taken, parked };
+
   struct Piece {
     std::uintptr_t address;
     std::size_t bytes;
     /// Within the segment.
     Piece* before;
     Piece* after;
-    /// In a list of free pieces, a bucket of taken ones, or the spare records.
+    /// In a list of free pieces, a bucket of the others, or the spare records.
     Piece* next;
+    /// In a list of free or of parked pieces.
     Piece* previous;
-    bool free;
+    State state;
   };
 
   static constexpr std::size_t kListsPerDoubling = 8;
   static constexpr std::size_t kLists = 64 * kListsPerDoubling;
 
+  /// Above this, cutting and joining cost little beside touching the memory.
+  static constexpr std::size_t kMostParkedBytes = 16384;
+
   static std::size_t list_for(std::size_t bytes);
   Piece*& bucket_for(std::uintptr_t address);
+  Piece*& parking_for(std::size_t bytes);
+  /// Frees one list of parked pieces, or all.
+  void unpark(Piece*& parked) noexcept;
+  void unpark() noexcept;
+  std::uintptr_t cut(std::size_t bytes, std::size_t alignment, bool thorough);
+  void release(Piece* piece) noexcept;
   /// Does all the allocating that one `take` may need.
   void make_room();
   Piece* find(std::size_t bytes, std::size_t alignment, bool thorough) const;
@@ -65,7 +78,10 @@ class FreeSpace {
 
   std::array<std::uint64_t, kLists / 64> occupied_{};
   std::vector<Piece*> lists_;
+  /// Each holds pieces of one size.
+  std::array<Piece*, 32> parked_{};
   std::vector<Piece*> buckets_;
+  /// Parked pieces too.
   std::size_t taken_ = 0;
   Piece* spares_ = nullptr;
   std::size_t spare_count_ = 0;
