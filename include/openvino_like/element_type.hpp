@@ -34,6 +34,12 @@ enum class Id : std::uint8_t {
   u4 = OVL_U4,
   c64 = OVL_C64,
   c128 = OVL_C128,
+  f8e4m3 = OVL_F8E4M3,
+  f8e5m2 = OVL_F8E5M2,
+  f8e8m0 = OVL_F8E8M0,
+  i4_packed = OVL_I4_PACKED,
+  u4_packed = OVL_U4_PACKED,
+  f4e2m1_packed = OVL_F4E2M1_PACKED,
 };
 
 namespace detail {
@@ -48,7 +54,7 @@ struct Traits {
 };
 
 /// In the order of Id.
-inline constexpr std::array<Traits, 18> kTraits{{
+inline constexpr std::array<Traits, 24> kTraits{{
     {"undefined", Kind::boolean, 0, 0},
     {"boolean", Kind::boolean, 8, 8},
     {"i8", Kind::signed_integer, 8, 8},
@@ -67,6 +73,12 @@ inline constexpr std::array<Traits, 18> kTraits{{
     {"u4", Kind::unsigned_integer, 4, 8},
     {"c64", Kind::complex, 64, 64},
     {"c128", Kind::complex, 128, 128},
+    {"f8e4m3", Kind::real, 8, 8},
+    {"f8e5m2", Kind::real, 8, 8},
+    {"f8e8m0", Kind::real, 8, 8},
+    {"i4_packed", Kind::signed_integer, 4, 4},
+    {"u4_packed", Kind::unsigned_integer, 4, 4},
+    {"f4e2m1_packed", Kind::real, 4, 4},
 }};
 
 }  // namespace detail
@@ -89,6 +101,8 @@ class Type {
   constexpr std::size_t size() const noexcept { return (storage_bits() + 7) / 8; }
   constexpr std::size_t alignment() const noexcept { return is_complex() ? size() / 2 : size(); }
 
+  /// Two values in each byte.
+  constexpr bool is_packed() const noexcept { return storage_bits() == 4; }
   /// Floating point, and not complex.
   constexpr bool is_real() const noexcept { return is(detail::Kind::real); }
   constexpr bool is_complex() const noexcept { return is(detail::Kind::complex); }
@@ -97,7 +111,7 @@ class Type {
     return is(detail::Kind::signed_integer) || is(detail::Kind::unsigned_integer);
   }
   constexpr bool is_signed() const noexcept {
-    return !is(detail::Kind::boolean) && !is(detail::Kind::unsigned_integer);
+    return !is(detail::Kind::boolean) && !is(detail::Kind::unsigned_integer) && id_ != Id::f8e8m0;
   }
 
   friend constexpr bool operator==(Type left, Type right) noexcept { return left.id_ == right.id_; }
@@ -132,6 +146,17 @@ inline constexpr Type i4{Id::i4};
 inline constexpr Type u4{Id::u4};
 inline constexpr Type c64{Id::c64};
 inline constexpr Type c128{Id::c128};
+/// Up to 448, with NaN but no infinity. Also known as e4m3fn.
+inline constexpr Type f8e4m3{Id::f8e4m3};
+/// Up to 57,344, with NaN and infinity.
+inline constexpr Type f8e5m2{Id::f8e5m2};
+/// The powers of two from 2^-127 to 2^127, and NaN: the scales of MXFP4.
+inline constexpr Type f8e8m0{Id::f8e8m0};
+// Two values in each byte, low nibble first. Shapes, strides and offsets count values.
+inline constexpr Type i4_packed{Id::i4_packed};
+inline constexpr Type u4_packed{Id::u4_packed};
+/// 0, 0.5, 1, 1.5, 2, 3, 4 and 6, of either sign.
+inline constexpr Type f4e2m1_packed{Id::f4e2m1_packed};
 
 /// The element type of the C++ type T.
 template <class T>

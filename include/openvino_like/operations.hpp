@@ -29,4 +29,8 @@ struct Tolerance {
 OVL_API bool allclose(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance = {},
                       const Stream& stream = {});
 
+/// Whether the shapes are the same and all values are equal. The types may differ, and NaN equals
+/// nothing.
+OVL_API bool equal(const Tensor& left, const Tensor& right, const Stream& stream = {});
+
 }  // namespace ovl

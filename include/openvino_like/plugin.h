@@ -19,7 +19,7 @@ extern "C" {
 #endif
 
 #define OVL_ABI_MAJOR 1
-#define OVL_ABI_MINOR 0
+#define OVL_ABI_MINOR 1
 #define OVL_MAX_RANK 64
 
 typedef int32_t ovl_status;
@@ -37,7 +37,8 @@ typedef struct ovl_message {
   size_t capacity;
 } ovl_message;
 
-/* Element types. OVL_I4 and OVL_U4 take a byte per value, in its low nibble. */
+/* Element types. OVL_I4 and OVL_U4 take a byte per value, in its low nibble. The packed types hold
+ * two in a byte, low nibble first, and a write must leave the other nibble alone. */
 enum {
   OVL_UNDEFINED = 0, /* No tensor has it. */
   OVL_BOOLEAN = 1,
@@ -56,12 +57,19 @@ enum {
   OVL_I4 = 14,
   OVL_U4 = 15,
   OVL_C64 = 16,
-  OVL_C128 = 17
+  OVL_C128 = 17,
+  OVL_F8E4M3 = 18,
+  OVL_F8E5M2 = 19,
+  OVL_F8E8M0 = 20,
+  OVL_I4_PACKED = 21,
+  OVL_U4_PACKED = 22,
+  OVL_F4E2M1_PACKED = 23
 };
 
 /* The bits from one element to the next, or 0 for a type that this header does not know. */
 static inline unsigned ovl_storage_bits(uint32_t type) {
-  static const uint8_t bits[] = {0, 8, 8, 16, 32, 64, 8, 16, 32, 64, 16, 16, 32, 64, 8, 8, 64, 128};
+  static const uint8_t bits[] = {0,  8,  8, 16, 32, 64,  8, 16, 32, 64, 16, 16,
+                                 32, 64, 8, 8,  64, 128, 8, 8,  8,  4,  4,  4};
   return type < sizeof bits ? bits[type] : 0;
 }
 
@@ -90,11 +98,25 @@ typedef struct ovl_op {
   uint32_t kind;
 } ovl_op;
 
-enum { OVL_OP_COPY = 0 /* ovl_copy_op */ };
-
 enum {
-  OVL_TRANSFORM_NONE = 0,     /* a and b are unset. */
-  OVL_TRANSFORM_NORMALIZE = 1 /* (x - a) / b, computed in the type of a and b: f32 or f64. */
+  OVL_OP_COPY = 0,    /* ovl_copy_op */
+  OVL_OP_GATHER = 1,  /* ovl_index_op */
+  OVL_OP_SCATTER = 2, /* ovl_index_op */
+  OVL_OP_REDUCE = 3,  /* ovl_reduce_op */
+  OVL_OP_COMPARE = 4  /* ovl_compare_op */
+};
+
+/* A transform computes in the type of a and b, which is f32, or f64 for some normalisations. */
+enum {
+  OVL_TRANSFORM_NONE = 0,       /* a and b are unset. */
+  OVL_TRANSFORM_NORMALIZE = 1,  /* (x - a) / b */
+  OVL_TRANSFORM_DEQUANTIZE = 2, /* (x - a) * b */
+  /* saturate(round(x / b) + a), as ONNX's QuantizeLinear. dst is an integer of at most 16 bits, or
+   * f8e4m3, f8e5m2 or f4e2m1. */
+  OVL_TRANSFORM_QUANTIZE = 3,
+  /* The same, with the quotient first rounded to f16 or to bf16. */
+  OVL_TRANSFORM_QUANTIZE_F16 = 4,
+  OVL_TRANSFORM_QUANTIZE_BF16 = 5
 };
 
 /* dst = convert(transform(src)), element by element. The runtime guarantees that:
@@ -102,8 +124,8 @@ enum {
  * - dst's strides are positive and in falling order, and dst does not overlap itself;
  * - dst overlaps no input, except that src may be the very same elements;
  * - complex types appear only in same-type copies;
- * - a copy that involves pinned memory or another device is flat: of one type, with no transform,
- *   rank 1 and unit strides. Between two devices it is submitted to dst's.
+ * - a copy that involves pinned memory or another device is flat: of one type that is not packed,
+ *   with no transform, rank 1 and unit strides. Between two devices it is submitted to dst's.
  * A device must run flat copies within its memory, and between that and pinned memory. It may
  * answer anything else with OVL_UNSUPPORTED, and the runtime then builds it from those. */
 typedef struct ovl_copy_op {
@@ -117,6 +139,68 @@ typedef struct ovl_copy_op {
   ovl_operand a;
   ovl_operand b;
 } ovl_copy_op;
+
+/* The operands of the descriptors below lie in the device's own memory and are never packed, and
+ * what is written overlaps nothing that is read. Indices and splits are i32 or i64, with no gaps.
+ * Only these have not been checked: the plugin must access nothing out of bounds, and must describe
+ * one bad entry here. The CPU plugin describes the first, and then writes nothing else. */
+typedef struct ovl_fault {
+  /* In pinned memory for a device. Change it from CLEAR to WRITING, fill in the rest, then set
+   * WRITTEN. Leave a fault that is not CLEAR alone. */
+  uint32_t state;
+  uint32_t kind; /* Of the descriptor. */
+  int64_t position;
+  int64_t value;
+  int64_t lowest; /* The values that the entry may have. */
+  int64_t highest;
+} ovl_fault;
+
+enum { OVL_FAULT_CLEAR = 0, OVL_FAULT_WRITING = 1, OVL_FAULT_WRITTEN = 2 };
+
+/* For each i below count, a gather copies row indices[i] of src to row i of dst, and a scatter
+ * copies row i of src to row indices[i] of dst; of equal indices, the last wins. For an index
+ * outside [0, limit), a device gathers zeros and scatters nothing. */
+typedef struct ovl_index_op {
+  ovl_op op;
+  ovl_copy_op row;  /* From row 0 to row 0, of one type and with no transform. */
+  int64_t dst_step; /* Elements from one row to the next. */
+  int64_t src_step;
+  int64_t count; /* At least 1, as is limit. */
+  int64_t limit;
+  ovl_operand indices;
+  ovl_fault* fault;
+} ovl_index_op;
+
+enum { OVL_REDUCE_SUM = 0, OVL_REDUCE_MEAN = 1, OVL_REDUCE_MIN = 2, OVL_REDUCE_MAX = 3 };
+
+/* Row i of dst is the reduction of rows [splits[i], splits[i + 1]) of src. Both are row-major with
+ * rows of `width` elements, and of one type: f16, bf16, f32, f64, or except for a mean i32, i64 or
+ * u64. Splits must not fall or leave [0, rows]; a device takes a bad segment for an empty one. */
+typedef struct ovl_reduce_op {
+  ovl_op op;
+  uint32_t reduction;
+  int64_t segments; /* At least 1, as is width. */
+  int64_t rows;
+  int64_t width;
+  ovl_operand dst;
+  ovl_operand src;
+  ovl_operand splits;
+  ovl_fault* fault;
+} ovl_reduce_op;
+
+/* Sets the one byte of `differs` to 1 unless each pair of elements is equal, or is finite with
+ * |actual - expected| <= absolute + relative * |expected| in f64, or with equal_nan is two NaNs.
+ * Both are runs of `count` elements with no gaps, of one type that is not complex. */
+typedef struct ovl_compare_op {
+  ovl_op op;
+  uint32_t equal_nan;
+  double relative;
+  double absolute;
+  int64_t count;
+  ovl_operand differs;
+  ovl_operand actual;
+  ovl_operand expected;
+} ovl_compare_op;
 
 typedef void (*ovl_task)(void* task_state, size_t index);
 

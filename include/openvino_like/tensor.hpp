@@ -115,9 +115,10 @@ class OVL_API Tensor {
   /// cannot change shape, and borrowed memory cannot grow. Needs exclusive access.
   void set_shape(const Shape& shape);
 
-  /// The first element. T must be void or match the element type (int8_t for i4, uint8_t for u4),
-  /// and must be const if the tensor is read-only. Throws for device memory, and for pinned
-  /// memory waits for its transfers.
+  /// The first element. T must be void or match the element type (int8_t for i4; uint8_t for u4,
+  /// the 8-bit floats and the packed types), and must be const if the tensor is read-only. Throws
+  /// for device memory and for a view that starts on a high nibble, and for pinned memory waits for
+  /// its transfers.
   template <class T = void>
   T* data() const {
     if constexpr (std::is_void_v<T>) {

@@ -6,10 +6,16 @@
 
 #include <cstdint>
 
+#include "core/nibbles.hpp"
 #include "core/numeric.hpp"
 #include "openvino_like/element_type.hpp"
 
 namespace ovl::numeric {
+
+/// For positive numbers.
+constexpr std::int64_t divide_up(std::int64_t value, std::int64_t divisor) {
+  return (value - 1) / divisor + 1;
+}
 
 enum class Hub { i32, i64, f32, odd_f32, f64 };
 
@@ -17,10 +23,12 @@ constexpr element::Type type_of(const ovl_operand& operand) {
   return element::Type(static_cast<element::Id>(operand.type));
 }
 
-/// The address of an operand's first element, where its base is one.
-inline std::byte* first_byte(const ovl_operand& operand) {
-  return static_cast<std::byte*>(operand.base) +
-         operand.offset * static_cast<std::int64_t>(type_of(operand).size());
+/// The address of an operand's first element, where its base is one. For a packed type it is a
+/// nibble address, so in both cases an element is `size()` from the next.
+inline std::byte* first_element(const ovl_operand& operand) {
+  const element::Type type = type_of(operand);
+  return (type.is_packed() ? nibble_address(operand.base) : static_cast<std::byte*>(operand.base)) +
+         operand.offset * static_cast<std::int64_t>(type.size());
 }
 
 /// Whether a copy only moves bits: no conversion and no transform.
@@ -51,18 +59,20 @@ struct Tag {
 };
 
 /// Returns `visitor(Tag<T>{})` for the T that numeric::convert uses for `type`, which is not
-/// complex.
+/// complex. A packed type's T holds one value in a byte.
 template <class Visitor>
 OVL_RULE auto visit(element::Id type, Visitor visitor) {
   using element::Id;
   // clang-format off
   switch (type) {
     case Id::boolean: return visitor(Tag<Bool>{});
+    case Id::i4_packed:
     case Id::i4:      return visitor(Tag<I4>{});
     case Id::i8:      return visitor(Tag<std::int8_t>{});
     case Id::i16:     return visitor(Tag<std::int16_t>{});
     case Id::i32:     return visitor(Tag<std::int32_t>{});
     case Id::i64:     return visitor(Tag<std::int64_t>{});
+    case Id::u4_packed:
     case Id::u4:      return visitor(Tag<U4>{});
     case Id::u8:      return visitor(Tag<std::uint8_t>{});
     case Id::u16:     return visitor(Tag<std::uint16_t>{});
@@ -72,6 +82,10 @@ OVL_RULE auto visit(element::Id type, Visitor visitor) {
     case Id::bf16:    return visitor(Tag<BF16>{});
     case Id::f32:     return visitor(Tag<float>{});
     case Id::f64:     return visitor(Tag<double>{});
+    case Id::f8e4m3:  return visitor(Tag<F8E4M3>{});
+    case Id::f8e5m2:  return visitor(Tag<F8E5M2>{});
+    case Id::f8e8m0:  return visitor(Tag<F8E8M0>{});
+    case Id::f4e2m1_packed: return visitor(Tag<F4E2M1>{});
     case Id::undefined:
     case Id::c64:
     case Id::c128:    break;

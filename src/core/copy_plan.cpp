@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "core/conversion_route.hpp"
 #include "core/layout.hpp"
 
 namespace ovl::detail {
@@ -29,7 +30,31 @@ CopyPlan::CopyPlan(std::span<const CopyOperand> operands, std::uint32_t transfor
   } else {
     plan<4>(operands.data());
   }
+  if (operands[0].type.is_packed() && numeric::is_plain(copy_)) {
+    try_whole_bytes();
+  }
   copy_.source_axis = fastest_axis(copy_.src.strides, copy_.rank);
+}
+
+void CopyPlan::try_whole_bytes() {
+  const std::size_t last = copy_.rank - 1U;
+  std::int64_t bits = extents_[last] | copy_.dst.offset | copy_.src.offset;
+  for (std::size_t axis = 0; axis < last; ++axis) {
+    bits |= strides_[0][axis] | strides_[1][axis];
+  }
+  if (bits % 2 != 0 || strides_[0][last] != 1 || strides_[1][last] != 1) {
+    return;
+  }
+  for (std::size_t axis = 0; axis < last; ++axis) {
+    strides_[0][axis] /= 2;
+    strides_[1][axis] /= 2;
+  }
+  for (ovl_operand* operand : {&copy_.dst, &copy_.src}) {
+    operand->offset /= 2;
+    operand->type = OVL_U8;
+  }
+  extents_[last] /= 2;
+  copy_.rank = static_cast<std::uint16_t>(extents_[last] == 1 && last > 0 ? last : last + 1);
 }
 
 template <std::size_t kOperands>

@@ -22,7 +22,8 @@ struct CopyOperand {
 };
 
 /// Reduces a copy to the canonical descriptor that plugin.h promises: broadcasts the inputs, drops
-/// unit axes, makes the destination's strides positive, sorts by them, and merges what it can.
+/// unit axes, makes the destination's strides positive, sorts by them, and merges what it can. A
+/// plain copy of packed values that splits no byte becomes a copy of u8.
 class CopyPlan {
  public:
   /// `operands` are the destination, the source and the transform's two, if any. The destination
@@ -37,6 +38,7 @@ class CopyPlan {
  private:
   template <std::size_t kOperands>
   void plan(const CopyOperand* operands);
+  void try_whole_bytes();
 
   ovl_copy_op copy_;
   std::array<std::int64_t, kMaxRank> extents_;

@@ -10,7 +10,7 @@ namespace ovl::detail {
 
 /// Joins whatever can be printed, ignoring the host program's locale.
 template <class... Parts>
-std::string concat(const Parts&... parts) {
+std::string compose(const Parts&... parts) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
   (out << ... << parts);
@@ -21,7 +21,7 @@ std::string concat(const Parts&... parts) {
 template <class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(ErrorCode code, const char* call,
                                                  const Parts&... parts) {
-  throw Exception(code, concat(call, ": ", parts...));
+  throw Exception(code, compose(call, ": ", parts...));
 }
 
 }  // namespace ovl::detail

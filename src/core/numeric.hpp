@@ -34,6 +34,20 @@ struct BF16 {
   std::uint16_t bits;
 };
 
+struct F8E4M3 {
+  std::uint8_t bits;
+};
+struct F8E5M2 {
+  std::uint8_t bits;
+};
+struct F8E8M0 {
+  std::uint8_t bits;
+};
+/// In the low nibble.
+struct F4E2M1 {
+  std::uint8_t bits;
+};
+
 /// An f32 rounded to odd. Rounding it again to a narrower float equals one rounding of the
 /// original.
 struct OddF32 {
@@ -88,32 +102,99 @@ OVL_RULE std::int8_t decode(I4 value) {
 OVL_RULE std::uint8_t decode(U4 value) { return value.bits & 15; }
 OVL_RULE float decode(OddF32 value) { return value.value; }
 OVL_RULE float decode(BF16 value) { return bit_cast<float>(std::uint32_t{value.bits} << 16); }
+
+/// The finite numbers of a float that is narrower than f32 in its exponent too, without their sign.
+template <unsigned kFractionBits, unsigned kBias>
+struct SmallFloat {
+  static constexpr unsigned kShift = 23 - kFractionBits;
+  static constexpr std::uint32_t kRebias = (127 - kBias) << 23;
+  static constexpr float kLeast = 2.0F / static_cast<float>(1U << (kBias + kFractionBits));
+
+  /// Returns an f32's bits.
+  static OVL_RULE std::uint32_t widen(std::uint32_t magnitude) {
+    const float subnormal = static_cast<float>(static_cast<std::int32_t>(magnitude)) * kLeast;
+    return magnitude < 1U << kFractionBits ? bit_cast<std::uint32_t>(subnormal)
+                                           : (magnitude << kShift) + kRebias;
+  }
+
+  /// Takes an f32's bits, and rounds to nearest even. Gives at most `highest`.
+  static OVL_RULE std::uint32_t narrow(std::uint32_t magnitude, std::uint32_t highest) {
+    const std::uint32_t normal =
+        (magnitude - kRebias + ((1U << (kShift - 1)) - 1) + ((magnitude >> kShift) & 1)) >> kShift;
+    // The spacing of floats above this is that of the subnormals, so the sum does the rounding.
+    constexpr float kMagic = kLeast * 0x1p23F;
+    const std::uint32_t subnormal = bit_cast<std::uint32_t>(bit_cast<float>(magnitude) + kMagic) -
+                                    bit_cast<std::uint32_t>(kMagic);
+    const std::uint32_t bounded = normal < highest ? normal : highest;
+    return magnitude < kRebias + (1U << 23) ? subnormal : bounded;
+  }
+};
+
+constexpr std::uint32_t kF32Nan = 0x7FC00000;
+
 OVL_RULE float decode(F16 value) {
   const std::uint32_t sign = std::uint32_t{value.bits & 0x8000U} << 16;
   const std::uint32_t magnitude = value.bits & 0x7FFFU;
-  const std::uint32_t normal = (magnitude << 13) + ((127 - 15) << 23);
-  const auto subnormal =
-      bit_cast<std::uint32_t>(static_cast<float>(static_cast<std::int32_t>(magnitude)) * 0x1p-24F);
   // A NaN turns quiet, as it does in the hardware instructions.
-  const std::uint32_t special =
-      (magnitude << 13) | (magnitude > 0x7C00 ? 0x7FC00000 : kF32Infinity);
-  const std::uint32_t finite = magnitude < 0x0400 ? subnormal : normal;
+  const std::uint32_t special = (magnitude << 13) | (magnitude > 0x7C00 ? kF32Nan : kF32Infinity);
+  const std::uint32_t finite = SmallFloat<10, 15>::widen(magnitude);
   return bit_cast<float>(sign | (magnitude >= 0x7C00 ? special : finite));
+}
+OVL_RULE float decode(F8E5M2 value) {
+  return decode(F16{static_cast<std::uint16_t>(value.bits << 8)});
+}
+OVL_RULE float decode(F8E4M3 value) {
+  const std::uint32_t bits = value.bits;
+  const std::uint32_t finite = SmallFloat<3, 7>::widen(bits & 0x7F);
+  return bit_cast<float>((bits & 0x80) << 24 | ((bits & 0x7F) == 0x7F ? kF32Nan : finite));
+}
+OVL_RULE float decode(F4E2M1 value) {
+  const std::uint32_t bits = value.bits;
+  return bit_cast<float>((bits & 8) << 28 | SmallFloat<1, 1>::widen(bits & 7));
+}
+OVL_RULE float decode(F8E8M0 value) {
+  const std::uint32_t bits = value.bits;
+  // The lowest is a subnormal f32, and the highest a quiet NaN. Both take the same extra bit.
+  return bit_cast<float>(bits << 23 | (bits == 0 || bits == 255 ? 0x00400000U : 0U));
 }
 
 OVL_RULE F16 round_to_f16(float value) {
   const auto bits = bit_cast<std::uint32_t>(value);
   const std::uint32_t magnitude = bits & kF32Magnitude;
-  const std::uint32_t normal = (magnitude - ((127 - 15) << 23) + 0xFFF + ((bits >> 13) & 1)) >> 13;
-  // The spacing of floats above 0.5 is that of f16's subnormals, so this sum does the rounding.
-  const std::uint32_t subnormal =
-      bit_cast<std::uint32_t>(bit_cast<float>(magnitude) + 0.5F) - bit_cast<std::uint32_t>(0.5F);
   const std::uint32_t nan = 0x7E00 | ((bits >> 13) & 0x3FF);
-  const std::uint32_t bounded = normal < 0x7C00 ? normal : 0x7C00;
-  const std::uint32_t number = magnitude < ((127 - 14) << 23) ? subnormal : bounded;
+  const std::uint32_t number = SmallFloat<10, 15>::narrow(magnitude, 0x7C00);
   return {static_cast<std::uint16_t>(((bits >> 16) & 0x8000) |
                                      (magnitude > kF32Infinity ? nan : number))};
 }
+
+/// f8e5m2 overflows to infinity. The others have none, so they saturate, and f4e2m1 takes NaN for
+/// 0.
+template <class To>
+OVL_RULE To round_to_byte(float value) {
+  const auto bits = bit_cast<std::uint32_t>(value);
+  const std::uint32_t magnitude = bits & kF32Magnitude;
+  const bool nan = magnitude > kF32Infinity;
+  std::uint32_t code = 0;
+  if constexpr (std::is_same_v<To, F8E4M3>) {
+    const std::uint32_t number = SmallFloat<3, 7>::narrow(magnitude, 0x7E);
+    code = (bits >> 24 & 0x80) | (nan ? 0x7F : number);
+  } else if constexpr (std::is_same_v<To, F8E5M2>) {
+    const std::uint32_t number = SmallFloat<2, 15>::narrow(magnitude, 0x7C);
+    code = (bits >> 24 & 0x80) | (nan ? 0x7E : number);
+  } else if constexpr (std::is_same_v<To, F4E2M1>) {
+    const std::uint32_t number = (bits >> 28 & 8) | SmallFloat<1, 1>::narrow(magnitude, 7);
+    code = nan ? 0 : number;
+  } else {
+    // The nearest power of two, with ties going up. What is negative or too large becomes NaN.
+    const std::uint32_t nearest = magnitude < 0x00600000 ? 0 : (magnitude + 0x00400000) >> 23;
+    code = nan || bits > 0x80000000 ? 255 : nearest;
+  }
+  return {static_cast<std::uint8_t>(code)};
+}
+
+template <class T>
+constexpr bool kIsByteFloat = std::is_same_v<T, F8E4M3> || std::is_same_v<T, F8E5M2> ||
+                              std::is_same_v<T, F8E8M0> || std::is_same_v<T, F4E2M1>;
 
 OVL_RULE BF16 round_to_bf16(float value) {
   const auto bits = bit_cast<std::uint32_t>(value);
@@ -175,6 +256,8 @@ OVL_RULE To convert(From from) {
     return round_to_f16(round_to_odd(value));
   } else if constexpr (std::is_same_v<To, BF16>) {
     return round_to_bf16(round_to_odd(value));
+  } else if constexpr (kIsByteFloat<To>) {
+    return round_to_byte<To>(round_to_odd(value));
   } else if constexpr (std::is_same_v<To, OddF32>) {
     return {round_to_odd(value)};
   } else if constexpr (std::is_same_v<To, I4> && kFromFloat) {
@@ -190,9 +273,7 @@ OVL_RULE To convert(From from) {
   }
 }
 
-template <class Float>
-OVL_RULE Float normalize(Float value, Float mean, Float scale) {
-  return (value - mean) / scale;
-}
+template <class T>
+constexpr bool kIsFloat = std::is_floating_point_v<decltype(decode(T{}))>;
 
 }  // namespace ovl::numeric

@@ -13,7 +13,7 @@ namespace ovl::io {
 
 template <class... Parts>
 [[noreturn]] void refuse(ErrorCode code, const Parts&... parts) {
-  throw Exception(code, detail::concat(parts...));
+  throw Exception(code, detail::compose(parts...));
 }
 
 class Descriptor {

@@ -81,7 +81,7 @@ NpyType parse_descr(std::string_view descr) {
 std::string format_descr(element::Type type) {
   for (const auto& [named, names] : kSpellings) {
     if (named == type) {
-      return detail::concat(type.size() == 1 ? '|' : kLittleEndian ? '<' : '>', names[0]);
+      return detail::compose(type.size() == 1 ? '|' : kLittleEndian ? '<' : '>', names[0]);
     }
   }
   const element::Type holder = type.is_real()     ? element::f32

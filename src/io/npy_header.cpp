@@ -170,11 +170,11 @@ NpyHeader parse_npy_header(std::string_view text) { return Parser(text).header()
 std::string format_npy_header(element::Type type, const Shape& shape) {
   std::string lengths;
   for (const std::size_t length : shape) {
-    lengths += detail::concat(lengths.empty() ? "" : ", ", length);
+    lengths += detail::compose(lengths.empty() ? "" : ", ", length);
   }
   std::string text =
-      detail::concat("{'descr': '", format_descr(type), "', 'fortran_order': False, 'shape': (",
-                     lengths, shape.size() == 1 ? "," : "", "), }");
+      detail::compose("{'descr': '", format_descr(type), "', 'fortran_order': False, 'shape': (",
+                      lengths, shape.size() == 1 ? "," : "", "), }");
   // NumPy leaves room for the first axis to grow in place, then pads the data to a cache line.
   constexpr std::size_t kGrowthDigits = 21;
   constexpr std::size_t kAlignment = 64;
@@ -182,8 +182,8 @@ std::string format_npy_header(element::Type type, const Shape& shape) {
   text.append(shape.empty() ? 0 : kGrowthDigits - std::to_string(shape[0]).size(), ' ');
   text.append(kAlignment - (kPrefixBytes + text.size() + 1) % kAlignment, ' ');
   text += '\n';
-  return detail::concat(kNpyMagic, '\1', '\0', static_cast<char>(text.size() & 0xFF),
-                        static_cast<char>(text.size() >> 8), text);
+  return detail::compose(kNpyMagic, '\1', '\0', static_cast<char>(text.size() & 0xFF),
+                         static_cast<char>(text.size() >> 8), text);
 }
 
 }  // namespace ovl::io

@@ -16,6 +16,7 @@ ovl_add_library(runtime
   devices/dispatch.cpp
   devices/loader.cpp
   devices/portable.cpp
+  devices/portable_rows.cpp
   devices/registry.cpp
   fork_safe_mutex.cpp
   log.cpp
@@ -25,10 +26,17 @@ ovl_add_library(runtime
   memory/plugin_allocator.cpp
   memory/staging.cpp
   memory/tracked_memory.cpp
-  ops/allclose.cpp
+  ops/compare.cpp
+  ops/concat.cpp
   ops/copy.cpp
   ops/device_copy.cpp
+  ops/gather.cpp
+  ops/mixed_compare.cpp
   ops/normalize.cpp
+  ops/quantize.cpp
+  ops/repeat.cpp
+  ops/segment_reduce.cpp
+  ops/site.cpp
   ops/submit.cpp
   ops/transfer.cpp
   process.cpp
@@ -38,6 +46,7 @@ ovl_add_library(runtime
   tensor/factories.cpp
   tensor/lifetime.cpp
   tensor/printing.cpp
+  tensor/tensor_list.cpp
   tensor/views.cpp
   tensor/wrap.cpp)
 target_link_libraries(openvino_like_runtime PRIVATE spdlog::spdlog Threads::Threads ${CMAKE_DL_LIBS})

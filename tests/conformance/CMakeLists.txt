@@ -1,4 +1,16 @@
-add_executable(ovl-conformance copy_property_test.cpp main.cpp memory_test.cpp rounding_test.cpp stream_test.cpp)
+add_executable(ovl-conformance
+  compare_test.cpp
+  copy_property_test.cpp
+  main.cpp
+  memory_test.cpp
+  operation_test.cpp
+  packed_test.cpp
+  quantize_test.cpp
+  rounding_test.cpp
+  rows_test.cpp
+  segments_test.cpp
+  stream_test.cpp
+  tensor_list_test.cpp)
 target_link_libraries(ovl-conformance PRIVATE test_support fake_device)
 target_compile_options(ovl-conformance PRIVATE -O1)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -22,7 +34,7 @@ endif()
 foreach(isa IN LISTS instruction_sets)
   ovl_add_conformance(${isa} OVL_CPU_ISA=${isa} --device=CPU)
   # The copies again, as if nothing fitted in the cache.
-  ovl_add_conformance(${isa}.streaming "OVL_CPU_ISA=${isa};OVL_CPU_CACHE_BYTES=0" --device=CPU --gtest_filter=CopyProperty.*)
+  ovl_add_conformance(${isa}.streaming "OVL_CPU_ISA=${isa};OVL_CPU_CACHE_BYTES=0" --device=CPU --gtest_filter=CopyProperty.*:Packed.*:Quantize.*:Rows.*)
 endforeach()
 ovl_add_conformance(fake "" --device=FAKE:0)
 ovl_add_conformance(flat "" --device=FLAT:0 --fewer=8)

@@ -37,9 +37,11 @@ class Rounding : public DeviceTest {
   }
 
   static Tensor all_patterns(element::Type type) {
-    std::vector<std::uint16_t> bits(65536);
+    std::vector<std::uint16_t> bits(std::size_t{1} << type.bitwidth());
     std::iota(bits.begin(), bits.end(), 0);
-    return from_values({bits.size()}, bits).reinterpret(type);
+    return from_values({bits.size()}, bits)
+        .astype(type.size() == 2 ? element::u16 : element::u8)
+        .reinterpret(type);
   }
 
   /// Each value midway between two neighbours of `narrow`, and the nearest Wide on either side.
@@ -49,8 +51,8 @@ class Rounding : public DeviceTest {
     std::vector<Wide> values;
     for (std::size_t bits = 1; bits < exact.size(); ++bits) {
       if (std::isfinite(exact[bits - 1])) {
-        const double gap = std::isinf(exact[bits]) ? exact[bits - 1] - exact[bits - 2]
-                                                   : exact[bits] - exact[bits - 1];
+        const double gap = !std::isfinite(exact[bits]) ? exact[bits - 1] - exact[bits - 2]
+                                                       : exact[bits] - exact[bits - 1];
         const auto tie = static_cast<Wide>(exact[bits - 1] + gap / 2);
         values.insert(values.end(),
                       {std::nextafter(tie, Wide{0}), tie, std::nextafter(tie, tie * 2)});
@@ -78,8 +80,27 @@ TEST_P(Rounding, EveryHalfPatternConverts) {
   }
 }
 
-TEST_P(Rounding, EveryHalfTieGoesToEven) {
-  for (const element::Type to : {element::f16, element::bf16}) {
+TEST_P(Rounding, EveryF8PatternConvertsAndEveryHalfBecomesOne) {
+  for (const element::Type narrow : {element::f8e4m3, element::f8e5m2, element::f8e8m0}) {
+    for (const element::Type other : oracle::kRealTypes) {
+      expect_right(all_patterns(narrow), other);
+    }
+    expect_right(all_patterns(element::f16), narrow);
+    expect_right(all_patterns(element::bf16), narrow);
+  }
+}
+
+TEST_P(Rounding, F8RoundsAndOverflowsAsPyTorchDoes) {
+  EXPECT_THAT(converted<std::uint8_t>(1.8131605F, element::f8e4m3), Each(0x3F));
+  EXPECT_THAT(converted<std::uint8_t>(HUGE_VALF, element::f8e4m3), Each(0x7E));
+  EXPECT_THAT(converted<std::uint8_t>(61439.0F, element::f8e5m2), Each(0x7B));
+  EXPECT_THAT(converted<std::uint8_t>(61440.0F, element::f8e5m2), Each(0x7C));
+  EXPECT_THAT(converted<std::uint8_t>(3.0F, element::f8e8m0), Each(129));
+}
+
+TEST_P(Rounding, EveryTieOfANarrowFloatRoundsRight) {
+  for (const element::Type to :
+       {element::f16, element::bf16, element::f8e4m3, element::f8e5m2, element::f8e8m0}) {
     expect_right(ties<float>(to), to);
     expect_right(ties<double>(to), to);
   }

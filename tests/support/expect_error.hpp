@@ -18,4 +18,4 @@ testing::AssertionResult throws(const std::function<void()>& action, ErrorCode c
 /// Expects an ovl::Exception with this ErrorCode, whose message contains `text`.
 #define EXPECT_ERROR(code, text, ...) \
   EXPECT_TRUE(                        \
-      ovl::test::throws([&] { static_cast<void>(__VA_ARGS__); }, ovl::ErrorCode::code, text))
+      ovl::test::throws([&] { static_cast<void>((__VA_ARGS__)); }, ovl::ErrorCode::code, text))

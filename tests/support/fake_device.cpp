@@ -98,50 +98,75 @@ std::byte* resolve(const void* address, std::int64_t low, std::int64_t high, std
 }
 
 /// A descriptor that owns what it points to.
-class QueuedCopy {
+template <class Op>
+class Queued {
  public:
-  explicit QueuedCopy(const ovl_copy_op& copy)
-      : copy_(copy), extents_(copy.extents, copy.extents + copy.rank) {
-    for (const ovl_operand* operand : operands()) {
-      strides_.emplace_back(operand->strides, operand->strides + copy.rank);
-    }
-    if (copy.src.memory == OVL_MEMORY_INLINE) {
-      std::memcpy(value_.data(), numeric::first_byte(copy.src), numeric::type_of(copy.src).size());
+  explicit Queued(const Op& op) : op_(op) {
+    if (ovl_copy_op* copy = copy_in(op_)) {
+      extents_.assign(copy->extents, copy->extents + copy->rank);
+      for (const ovl_operand* operand : operands_of(*copy)) {
+        strides_.emplace_back(operand->strides, operand->strides + copy->rank);
+      }
+      if (copy->src.memory == OVL_MEMORY_INLINE) {
+        std::memcpy(value_.data(), numeric::first_element(copy->src),
+                    numeric::type_of(copy->src).size());
+      }
     }
   }
 
   void operator()() {
-    copy_.extents = extents_.data();
-    auto strides = strides_.begin();
-    for (ovl_operand* operand : operands()) {
-      operand->strides = (strides++)->data();
-      if (!point_at_real_memory(*operand)) {
-        return;
+    if (ovl_copy_op* copy = copy_in(op_)) {
+      copy->extents = extents_.data();
+      auto strides = strides_.begin();
+      for (ovl_operand* operand : operands_of(*copy)) {
+        operand->strides = (strides++)->data();
       }
     }
-    ++world().counters.copies_run;
-    if (cuda::is_flat(copy_)) {
-      const std::size_t bytes =
-          static_cast<std::size_t>(extents_[0]) * numeric::type_of(copy_.dst).size();
-      std::memcpy(numeric::first_byte(copy_.dst), numeric::first_byte(copy_.src), bytes);
-      const bool local =
-          copy_.src.memory == copy_.dst.memory && copy_.src.device == copy_.dst.device;
-      world().counters.bytes_over_links += local ? 0 : bytes;
-    } else {
-      // A low limit makes ordinary tests split as only vast tensors would.
-      cuda::for_each_launch(
-          copy_, [](const cuda::Launch& launch) { emulate(launch); }, 50000);
+    if (!point_at_real_memory(op_)) {
+      return;
     }
+    ++world().counters.copies_run;
+    if (cuda::is_flat(op_.op)) {
+      run_flat(*copy_in(op_));
+      return;
+    }
+    std::vector<std::uint64_t> scratch;
+    const auto take_scratch = [&](std::size_t bytes) {
+      scratch.assign(bytes / 8, 0x7DDDDDDDDDDDDDDD);
+      return scratch.data();
+    };
+    // A low limit makes ordinary tests split as only vast tensors would.
+    cuda::launch_all(op_.op,
+                     {[](const cuda::AnyLaunch& launch) { emulate(launch); }, take_scratch, 50000});
   }
 
  private:
-  std::vector<ovl_operand*> operands() {
-    std::vector all{&copy_.dst, &copy_.src, &copy_.a, &copy_.b};
-    all.resize(copy_.transform == OVL_TRANSFORM_NONE ? 2 : 4);
+  static ovl_copy_op* copy_in(Op& op) {
+    if constexpr (std::is_same_v<Op, ovl_copy_op>) {
+      return &op;
+    } else if constexpr (std::is_same_v<Op, ovl_index_op>) {
+      return &op.row;
+    } else {
+      return nullptr;
+    }
+  }
+
+  static std::vector<ovl_operand*> operands_of(ovl_copy_op& copy) {
+    std::vector all{&copy.dst, &copy.src, &copy.a, &copy.b};
+    all.resize(copy.transform == OVL_TRANSFORM_NONE ? 2 : 4);
     return all;
   }
 
-  bool point_at_real_memory(ovl_operand& operand) {
+  static void run_flat(const ovl_copy_op& copy) {
+    const std::size_t bytes =
+        static_cast<std::size_t>(copy.extents[0]) * numeric::type_of(copy.dst).size();
+    std::memcpy(numeric::first_element(copy.dst), numeric::first_element(copy.src), bytes);
+    const bool local = copy.src.memory == copy.dst.memory && copy.src.device == copy.dst.device;
+    world().counters.bytes_over_links += local ? 0 : bytes;
+  }
+
+  /// For `count` elements `step` apart, and around each the copy's axes if it has strides.
+  bool resolve_operand(ovl_operand& operand, std::int64_t count = 1, std::int64_t step = 1) {
     if (operand.memory == OVL_MEMORY_INLINE) {
       operand.base = value_.data();
       operand.offset = 0;
@@ -149,19 +174,59 @@ class QueuedCopy {
     }
     std::int64_t low = operand.offset;
     std::int64_t high = operand.offset + 1;
-    for (std::size_t axis = 0; axis < extents_.size(); ++axis) {
+    (step < 0 ? low : high) += (count - 1) * step;
+    for (std::size_t axis = 0; operand.strides != nullptr && axis < extents_.size(); ++axis) {
       (operand.strides[axis] < 0 ? low : high) += (extents_[axis] - 1) * operand.strides[axis];
     }
-    const auto width = static_cast<std::int64_t>(numeric::type_of(operand).size());
-    operand.base = resolve(operand.base, low * width, high * width, operand.memory, operand.device);
+    const std::int64_t bits = ovl_storage_bits(operand.type);
+    operand.base = resolve(operand.base, low * bits >> 3, (high * bits + 7) >> 3, operand.memory,
+                           operand.device);
     return operand.base != nullptr;
   }
 
-  ovl_copy_op copy_;
+  static bool is_live(const ovl_fault* fault) {
+    return resolve(fault, 0, sizeof *fault, OVL_MEMORY_PINNED, 0) != nullptr;
+  }
+
+  bool point_at_real_memory(ovl_copy_op& copy) {
+    return std::ranges::all_of(operands_of(copy),
+                               [&](ovl_operand* operand) { return resolve_operand(*operand); });
+  }
+  bool point_at_real_memory(ovl_index_op& op) {
+    const bool gathers = op.op.kind == OVL_OP_GATHER;
+    return resolve_operand(op.row.dst, gathers ? op.count : op.limit, op.dst_step) &&
+           resolve_operand(op.row.src, gathers ? op.limit : op.count, op.src_step) &&
+           resolve_operand(op.indices, op.count) && is_live(op.fault);
+  }
+  bool point_at_real_memory(ovl_reduce_op& op) {
+    return resolve_operand(op.dst, op.segments * op.width) &&
+           resolve_operand(op.src, op.rows * op.width) &&
+           resolve_operand(op.splits, op.segments + 1) && is_live(op.fault);
+  }
+  bool point_at_real_memory(ovl_compare_op& op) {
+    return resolve_operand(op.differs) && resolve_operand(op.actual, op.count) &&
+           resolve_operand(op.expected, op.count);
+  }
+
+  Op op_;
   std::vector<std::int64_t> extents_;
   std::vector<std::vector<std::int64_t>> strides_;
   std::array<std::byte, 16> value_{};
 };
+
+bool accepts(const Board& board, const ovl_op& op) {
+  bool from_peer = false;
+  if (op.kind == OVL_OP_COPY) {
+    const auto& copy = reinterpret_cast<const ovl_copy_op&>(op);
+    from_peer = copy.src.memory == OVL_MEMORY_DEVICE && copy.src.device != board.index;
+    const bool crosses =
+        from_peer || copy.src.memory == OVL_MEMORY_PINNED || copy.dst.memory == OVL_MEMORY_PINNED;
+    if (crosses && !cuda::is_flat(op)) {
+      world().violations.emplace_back("a transfer was not flat");
+    }
+  }
+  return board.flat_only ? !from_peer && cuda::is_flat(op) : cuda::has_kernels(op);
+}
 
 ovl_status report(ovl_status status, ovl_message* message, const char* text) {
   std::snprintf(message->text, message->capacity, "%s", text);
@@ -181,25 +246,18 @@ ovl_status fallible(ovl_message* message, const Body& body) {
 ovl_status submit(void* device, const ovl_context* context, const ovl_op* const* ops,
                   std::size_t count, ovl_message* message) {
   return fallible(message, [&]() -> ovl_status {
-    const Board& board = *static_cast<Board*>(device);
-    for (std::size_t index = 0; index < count; ++index) {
-      const auto& copy = *reinterpret_cast<const ovl_copy_op*>(ops[index]);
-      const bool from_peer = copy.src.memory == OVL_MEMORY_DEVICE && copy.src.device != board.index;
-      const bool crosses =
-          from_peer || copy.src.memory == OVL_MEMORY_PINNED || copy.dst.memory == OVL_MEMORY_PINNED;
-      if (crosses && !cuda::is_flat(copy)) {
-        world().violations.emplace_back("a transfer was not flat");
-      }
-      if (board.flat_only ? from_peer || !cuda::is_flat(copy) : !cuda::has_kernels(copy.op)) {
-        return OVL_UNSUPPORTED;
-      }
+    if (!std::all_of(ops, ops + count, [&](const ovl_op* op) {
+          return accepts(*static_cast<Board*>(device), *op);
+        })) {
+      return OVL_UNSUPPORTED;
     }
     Queue& queue = live_queue(context->stream);
     for (std::size_t index = 0; index < count; ++index) {
       if (std::exchange(world().fails_next_copy, false)) {
         queue.tasks.emplace_back([&queue] { queue.failed = true; });
       } else {
-        queue.tasks.emplace_back(QueuedCopy(*reinterpret_cast<const ovl_copy_op*>(ops[index])));
+        numeric::visit_descriptor(*ops[index],
+                                  [&](const auto& op) { queue.tasks.emplace_back(Queued(op)); });
       }
     }
     return OVL_OK;

@@ -11,9 +11,13 @@
 namespace ovl::oracle {
 
 inline const std::vector<element::Type> kRealTypes{
-    element::boolean, element::i4,  element::u4,  element::i8,   element::u8,
-    element::i16,     element::u16, element::i32, element::u32,  element::i64,
-    element::u64,     element::f16, element::f32, element::bf16, element::f64};
+    element::boolean, element::i4,     element::u4,    element::i8,   element::u8,
+    element::i16,     element::u16,    element::i32,   element::u32,  element::i64,
+    element::u64,     element::f16,    element::f32,   element::bf16, element::f64,
+    element::f8e4m3,  element::f8e5m2, element::f8e8m0};
+/// The functions below take a value of these from the low nibble of a byte.
+inline const std::vector<element::Type> kPackedTypes{element::i4_packed, element::u4_packed,
+                                                     element::f4e2m1_packed};
 
 long double read(element::Type type, const std::byte* address);
 

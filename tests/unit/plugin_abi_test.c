@@ -22,6 +22,37 @@ PIN(ovl_copy_op, src, 56);
 PIN(ovl_copy_op, a, 88);
 PIN(ovl_copy_op, b, 120);
 
+PIN(ovl_fault, kind, 4);
+PIN(ovl_fault, position, 8);
+PIN(ovl_fault, value, 16);
+PIN(ovl_fault, lowest, 24);
+PIN(ovl_fault, highest, 32);
+
+PIN(ovl_index_op, row, 8);
+PIN(ovl_index_op, dst_step, 160);
+PIN(ovl_index_op, src_step, 168);
+PIN(ovl_index_op, count, 176);
+PIN(ovl_index_op, limit, 184);
+PIN(ovl_index_op, indices, 192);
+PIN(ovl_index_op, fault, 224);
+
+PIN(ovl_reduce_op, reduction, 8);
+PIN(ovl_reduce_op, segments, 16);
+PIN(ovl_reduce_op, rows, 24);
+PIN(ovl_reduce_op, width, 32);
+PIN(ovl_reduce_op, dst, 40);
+PIN(ovl_reduce_op, src, 72);
+PIN(ovl_reduce_op, splits, 104);
+PIN(ovl_reduce_op, fault, 136);
+
+PIN(ovl_compare_op, equal_nan, 8);
+PIN(ovl_compare_op, relative, 16);
+PIN(ovl_compare_op, absolute, 24);
+PIN(ovl_compare_op, count, 32);
+PIN(ovl_compare_op, differs, 40);
+PIN(ovl_compare_op, actual, 72);
+PIN(ovl_compare_op, expected, 104);
+
 PIN(ovl_context, max_threads, 4);
 PIN(ovl_context, stream, 8);
 PIN(ovl_context, parallel_for, 16);
@@ -46,4 +77,6 @@ PIN(ovl_plugin, record_event, 80);
 PIN(ovl_plugin, wait_event, 88);
 PIN(ovl_plugin, destroy_event, 96);
 
-_Static_assert(OVL_BOOLEAN == 1 && OVL_U8 == 6 && OVL_F32 == 12 && OVL_C128 == 17, "element types");
+_Static_assert(OVL_BOOLEAN == 1 && OVL_U8 == 6 && OVL_F32 == 12 && OVL_C128 == 17 &&
+                   OVL_F4E2M1_PACKED == 23,
+               "element types");

@@ -4,14 +4,19 @@ find_package(TBB REQUIRED)
 ovl_add_plugin(cpu
   converter.cpp
   cpu_device.cpp
+  indexed_rows.cpp
   instruction_set.cpp
+  kernels/checks.cpp
   kernels/convert.cpp
   kernels/elements.cpp
   kernels/fused.cpp
   kernels/interleave.cpp
+  kernels/nibbles.cpp
+  kernels/reduce.cpp
   kernels/rows.cpp
   kernels/transpose.cpp
   plugin.cpp
+  segments.cpp
   threads.cpp
   tile_copier.cpp
   tiling.cpp)

@@ -28,16 +28,26 @@ Converter::Converter(const Kernels& kernels, const Conversion& conversion)
   }
   const Hub hub = conversion.hub;
   const element::Type held = held_type(hub);
+  operand_step_ =
+      static_cast<std::uint8_t>(conversion.operands == Operands::arrays ? held.size() : 0);
   // One half of the way may still have a fused stage, which has the hardware's f16 instructions.
   if (conversion.from != held) {
     const Stage fused = kernels.fused.find({conversion.from, held, hub});
     stages_[stage_count_++] =
         fused != nullptr ? fused : kernels.convert.find_widen(conversion.from, hub);
   }
-  if (conversion.operands != Operands::none) {
-    stages_[stage_count_++] = kernels.convert.find_normalize(hub, conversion.operands);
-    operand_step_ =
-        static_cast<std::uint8_t>(conversion.operands == Operands::arrays ? held.size() : 0);
+  if (conversion.transform != OVL_TRANSFORM_NONE) {
+    Conversion rest = conversion;
+    rest.from = held;
+    if (const Stage fused = kernels.fused.find(rest)) {
+      stages_[stage_count_++] = fused;
+      streams_ = conversion.streaming;
+      return;
+    }
+    stages_[stage_count_++] = kernels.convert.find_transform(conversion);
+    if (numeric::quantizes(conversion.transform)) {
+      return;
+    }
   }
   if (conversion.to != held) {
     const Stage fused =

@@ -7,17 +7,13 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "plugins/cpu/indexed_rows.hpp"
+#include "plugins/cpu/segments.hpp"
 #include "plugins/cpu/threads.hpp"
 #include "plugins/cpu/tile_copier.hpp"
 
 namespace ovl::cpu {
 namespace {
-
-// With less than this to read and write, a thread's share ends before the thread would have woken.
-constexpr std::int64_t kLeastBytesPerWorker = std::int64_t{128} * 1024;
-
-// Helping with a smaller share costs more than it saves, as its lines move from cache to cache.
-constexpr std::int64_t kLeastBytesToShare = std::int64_t{8} << 20;
 
 /// The traffic above which results cannot stay in the last-level cache, so that writing past it is
 /// faster. Below, it is up to three times slower. The largest caches are shared by many programs.
@@ -39,21 +35,6 @@ std::int64_t streaming_threshold() {
   return std::clamp(cache_bytes, 8 * kMiB, 32 * kMiB);
 }
 
-struct Job {
-  static void work(void* state, std::size_t worker) {
-    Job& job = *static_cast<Job*>(state);
-    TileCopier::Scratch scratch;
-    job.queue.drain(static_cast<std::int64_t>(worker), [&](std::int64_t begin, std::int64_t end) {
-      job.copier.tiling().for_each(begin, end,
-                                   [&](const Tile& tile) { job.copier(tile, scratch); });
-    });
-    finish_streaming();
-  }
-
-  const TileCopier& copier;
-  WorkQueue queue;
-};
-
 }  // namespace
 
 CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), streaming_bytes_(streaming_threshold()) {
@@ -74,26 +55,68 @@ void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context) c
   if (geometry.plain && geometry.origins[kSrc] == geometry.origins[kDst]) {
     return;
   }
-  const std::int64_t useful = geometry.traffic / kLeastBytesPerWorker;
-  const std::int64_t allowed = useful < 2 ? 1 : std::min(useful, thread_limit(context));
+  const std::int64_t workers = workers_for(context, geometry.traffic);
   // A transpose writes scattered lines, whose misses cost more than those of a run.
   const bool streaming =
       geometry.traffic > streaming_bytes_ / (is_transpose(geometry.whole_move()) ? 2 : 1);
-  const TileCopier copier(kernels_, copy, geometry, streaming, allowed);
-  const std::int64_t tiles = copier.tiling().count();
-  const std::int64_t workers = std::min(allowed, tiles);
-  if (workers == 1) {
+  const TileCopier copier(kernels_, copy, geometry, streaming, workers);
+  share_among(context, workers, copier.tiling().count(), geometry.traffic, [&](const auto& drain) {
     TileCopier::Scratch scratch;
-    copier.tiling().for_each(0, tiles, [&](const Tile& tile) { copier(tile, scratch); });
+    drain([&](std::int64_t begin, std::int64_t end) {
+      copier.tiling().for_each(begin, end, [&](const Tile& tile) { copier(tile, scratch); });
+    });
     if (streaming) {
       finish_streaming();
     }
-    return;
+  });
+}
+
+std::optional<std::int64_t> CpuDevice::check(const numeric::IndexRule& rule, ovl_fault& fault,
+                                             const ovl_context& context) const {
+  std::atomic<bool> good = true;
+  std::atomic<std::int64_t> longest = 0;
+  for_each_range(context, rule.count, rule.count * 8, [&](std::int64_t begin, std::int64_t end) {
+    std::int64_t own = 0;
+    if (!kernels_.checks.check_entries(rule, begin, end, own)) {
+      good = false;
+    }
+    for (std::int64_t known = longest; known < own && !longest.compare_exchange_weak(known, own);) {
+    }
+  });
+  if (!good) {
+    fault = rule.first_fault();
+    return std::nullopt;
   }
-  Job job{copier, WorkQueue(tiles, workers, geometry.traffic / workers >= kLeastBytesToShare)};
-  run_workers(context, workers, Job::work, &job);
-  if (!job.queue.is_empty()) {
-    throw std::runtime_error("the stream's parallel_for returned without running its tasks.");
+  return longest;
+}
+
+void CpuDevice::run(const ovl_index_op& op, const ovl_context& context) const {
+  if (check(numeric::IndexRule::of(op), *op.fault, context)) {
+    copy_indexed_rows(kernels_, op, streaming_bytes_, context);
+  }
+}
+
+void CpuDevice::run(const ovl_reduce_op& op, const ovl_context& context) const {
+  if (const auto longest = check(numeric::IndexRule::of(op), *op.fault, context)) {
+    reduce_segments(kernels_.reduce.find(op), op, *longest, context);
+  }
+}
+
+void CpuDevice::run(const ovl_compare_op& op, const ovl_context& context) const {
+  // A thread sees another's difference within this many elements.
+  constexpr std::int64_t kTurn = 16384;
+  std::atomic<bool> differs = false;
+  const std::int64_t bytes =
+      2 * op.count * static_cast<std::int64_t>(numeric::type_of(op.actual).size());
+  for_each_range(context, op.count, bytes, [&](std::int64_t begin, std::int64_t end) {
+    for (; begin < end && !differs.load(std::memory_order_relaxed); begin += kTurn) {
+      if (!kernels_.checks.are_close(op, begin, std::min(begin + kTurn, end))) {
+        differs = true;
+      }
+    }
+  });
+  if (differs) {
+    *numeric::first_element(op.differs) = std::byte{1};
   }
 }
 

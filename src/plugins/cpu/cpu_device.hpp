@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "openvino_like/plugin.h"
 #include "plugins/cpu/converter.hpp"
@@ -11,20 +12,15 @@ class CpuDevice {
  public:
   explicit CpuDevice(InstructionSet isa);
 
-  static bool supports(const ovl_op& op) {
-    if (op.kind != OVL_OP_COPY) {
-      return false;
-    }
-    const auto& copy = reinterpret_cast<const ovl_copy_op&>(op);
-    return copy.transform <= OVL_TRANSFORM_NORMALIZE && copy.src.type < kTypeCount &&
-           copy.dst.type < kTypeCount;
-  }
-
   void run(const ovl_copy_op& copy, const ovl_context& context) const {
     if (!try_short_conversion(copy)) {
       run_tiled(copy, context);
     }
   }
+
+  void run(const ovl_index_op& op, const ovl_context& context) const;
+  void run(const ovl_reduce_op& op, const ovl_context& context) const;
+  void run(const ovl_compare_op& op, const ovl_context& context) const;
 
  private:
   static constexpr std::size_t kTypeCount = element::detail::kTraits.size();
@@ -34,11 +30,12 @@ class CpuDevice {
   /// One short dense run takes less time to convert than to cut into tiles.
   bool try_short_conversion(const ovl_copy_op& copy) const {
     if (copy.rank != 1 || copy.transform != OVL_TRANSFORM_NONE || copy.src.type == copy.dst.type ||
-        copy.extents[0] > kShortElements || copy.src.strides[0] != 1 || copy.dst.strides[0] != 1) {
+        copy.extents[0] > kShortElements || copy.src.strides[0] != 1 || copy.dst.strides[0] != 1 ||
+        numeric::type_of(copy.src).is_packed() || numeric::type_of(copy.dst).is_packed()) {
       return false;
     }
-    std::byte* to = numeric::first_byte(copy.dst);
-    const std::byte* from = numeric::first_byte(copy.src);
+    std::byte* to = numeric::first_element(copy.dst);
+    const std::byte* from = numeric::first_element(copy.src);
     if (to == from) {
       return false;
     }
@@ -47,6 +44,9 @@ class CpuDevice {
   }
 
   void run_tiled(const ovl_copy_op& copy, const ovl_context& context) const;
+  /// A bound on the longest segment, or nothing after describing a bad entry.
+  std::optional<std::int64_t> check(const numeric::IndexRule& rule, ovl_fault& fault,
+                                    const ovl_context& context) const;
 
   Kernels kernels_;
   std::int64_t streaming_bytes_;

@@ -52,14 +52,15 @@ ovl_status open_device(std::uint32_t /*index*/, void** device, ovl_device_info* 
 ovl_status submit(void* device, const ovl_context* context, const ovl_op* const* ops,
                   std::size_t count, ovl_message* message) {
   for (std::size_t index = 0; index < count; ++index) {
-    if (!CpuDevice::supports(*ops[index])) {
+    if (!numeric::is_known(*ops[index])) {
       return report(OVL_UNSUPPORTED, message, "the operation is newer than this plugin.");
     }
   }
   return guarded(message, [&] {
     for (std::size_t index = 0; index < count; ++index) {
-      static_cast<const CpuDevice*>(device)->run(*reinterpret_cast<const ovl_copy_op*>(ops[index]),
-                                                 *context);
+      numeric::visit_descriptor(*ops[index], [&](const auto& op) {
+        static_cast<const CpuDevice*>(device)->run(op, *context);
+      });
     }
     return OVL_OK;
   });

@@ -8,16 +8,21 @@
 
 namespace ovl::cpu {
 
-std::int64_t thread_limit(const ovl_context& context) {
-  const std::int64_t asked = context.max_threads == 0 ? kMostWorkers : context.max_threads;
-  if (asked == 1) {
+std::int64_t workers_for(const ovl_context& context, std::int64_t bytes) {
+  // With less than this to read and write, a thread's share ends before the thread would have
+  // woken.
+  constexpr std::int64_t kLeastBytesPerWorker = std::int64_t{128} * 1024;
+  const std::int64_t useful = std::min(bytes / kLeastBytesPerWorker, kMostWorkers);
+  const std::int64_t asked =
+      context.max_threads == 0 ? useful : std::min<std::int64_t>(context.max_threads, useful);
+  if (asked <= 1) {
     return 1;
   }
   if (context.parallel_for == nullptr) {
-    return std::min<std::int64_t>({asked, kMostWorkers, tbb::this_task_arena::max_concurrency()});
+    return std::min<std::int64_t>(asked, tbb::this_task_arena::max_concurrency());
   }
   static const std::int64_t cores = std::max(1U, std::thread::hardware_concurrency());
-  return std::min(context.max_threads == 0 ? cores : asked, kMostWorkers);
+  return context.max_threads == 0 ? std::min(cores, asked) : asked;
 }
 
 void run_workers(const ovl_context& context, std::int64_t workers, ovl_task task, void* state) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <stdexcept>
 
 #include "openvino_like/plugin.h"
 
@@ -11,8 +12,9 @@ namespace ovl::cpu {
 
 inline constexpr std::int64_t kMostWorkers = 64;
 
-/// How many threads a context allows, from 1 to kMostWorkers.
-std::int64_t thread_limit(const ovl_context& context);
+/// How many threads should share work that reads and writes `bytes`: from 1 to kMostWorkers, and no
+/// more than the context allows.
+std::int64_t workers_for(const ovl_context& context, std::int64_t bytes);
 
 /// Runs `task(state, worker)` for each worker, on the engine's threads if the context has them and
 /// on oneTBB's if not. Throws if the engine's parallel-for fails.
@@ -52,5 +54,40 @@ class WorkQueue {
   std::int64_t grain_;
   std::array<Share, kMostWorkers> shares_;
 };
+
+/// Has `workers` threads each call `work(drain)`, where `drain(visit)` calls `visit(begin, end)`
+/// for that thread's ranges of [0, count). They read and write `bytes` in all.
+template <class Work>
+void share_among(const ovl_context& context, std::int64_t workers, std::int64_t count,
+                 std::int64_t bytes, const Work& work) {
+  workers = std::min(workers, count);
+  if (workers <= 1) {
+    work([&](const auto& visit) { visit(std::int64_t{0}, count); });
+    return;
+  }
+  // Helping with a smaller share costs more than it saves, as its lines move from cache to cache.
+  constexpr std::int64_t kLeastBytesToShare = std::int64_t{8} << 20;
+  struct Job {
+    const Work& work;
+    WorkQueue queue;
+  } job{work, WorkQueue(count, workers, bytes / workers >= kLeastBytesToShare)};
+  const ovl_task task = [](void* state, std::size_t worker) {
+    Job& shared = *static_cast<Job*>(state);
+    shared.work(
+        [&](const auto& visit) { shared.queue.drain(static_cast<std::int64_t>(worker), visit); });
+  };
+  run_workers(context, workers, task, &job);
+  if (!job.queue.is_empty()) {
+    throw std::runtime_error("the stream's parallel_for returned without running its tasks.");
+  }
+}
+
+/// Calls `visit(begin, end)` for ranges that cover [0, count), on as many threads as `bytes` merit.
+template <class Visit>
+void for_each_range(const ovl_context& context, std::int64_t count, std::int64_t bytes,
+                    const Visit& visit) {
+  share_among(context, workers_for(context, bytes), count, bytes,
+              [&](const auto& drain) { drain(visit); });
+}
 
 }  // namespace ovl::cpu

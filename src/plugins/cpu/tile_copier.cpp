@@ -9,7 +9,7 @@ constexpr std::int64_t kShortRowElements = 48;
 constexpr std::int64_t kShortRunBytes = 512;
 
 bool has_dense_rows(const Geometry& geometry, Operand operand) {
-  return geometry.col.steps[operand] == geometry.widths[operand];
+  return geometry.col.steps[operand] == geometry.widths[operand] && !geometry.packed[operand];
 }
 
 bool has_dense_tiles(const Geometry& geometry, Operand operand) {
@@ -39,8 +39,8 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
   if (geometry.plain) {
     streams = rows_stream || tiles_stream;
     flat = tiles_stream;
-    buffered[kSrc] =
-        flat || (streams && kernels.find_streaming_mover(geometry.whole_move()) == nullptr);
+    buffered[kSrc] = flat || geometry.packed[kSrc] ||
+                     (streams && kernels.find_streaming_mover(geometry.whole_move()) == nullptr);
     return;
   }
 
@@ -55,8 +55,9 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
   const Operands operands = copy.transform == OVL_TRANSFORM_NONE ? Operands::none
                             : is_constant(kA) && is_constant(kB) ? Operands::constant
                                                                  : Operands::arrays;
-  converter = Converter(kernels, {numeric::type_of(copy.src), numeric::type_of(copy.dst),
-                                  numeric::hub_of(copy), operands, streams && is_usable(kDst)});
+  converter = Converter(
+      kernels, {numeric::type_of(copy.src), numeric::type_of(copy.dst), numeric::hub_of(copy),
+                operands, streams && is_usable(kDst), copy.transform});
   // Stages read some elements twice, so a copy in place needs the source set aside.
   buffered[kSrc] = !is_usable(kSrc) || geometry.origins[kSrc] == geometry.origins[kDst];
   buffered[kA] = operands == Operands::arrays && !is_usable(kA);
@@ -94,12 +95,30 @@ TileCopier::TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Ge
       steps_[input] = find_step(kernels, input, buffer_steps(input), geometry.steps(input), false);
     }
   }
-  if (geometry.plain || route_.buffered[kDst]) {
+  if (geometry.packed[kSrc]) {
+    find_unpacking_steps(kernels);
+  }
+  if (geometry.packed[kDst]) {
+    steps_[kDst] = {{1, tiling_.rows(), tiling_.cols(), geometry.steps(kDst), buffer_steps(kDst)},
+                    kernels.nibbles.pack};
+  } else if (geometry.plain || route_.buffered[kDst]) {
     const bool direct = geometry.plain && !route_.buffered[kSrc];
     steps_[kDst] = find_step(kernels, kDst, geometry.steps(kDst),
                              direct ? geometry.steps(kSrc) : buffer_steps(kDst), route_.streams);
     one_run_ = route_.flat && route_.streams && has_dense_tiles(geometry, kDst);
   }
+}
+
+void TileCopier::find_unpacking_steps(const Kernels& kernels) {
+  const Steps source = geometry_.steps(kSrc);
+  if (!geometry_.transposing) {
+    steps_[kSrc].mover = kernels.nibbles.unpack;
+    return;
+  }
+  unpack_columns_ = {
+      {1, tiling_.cols(), tiling_.rows(), {tiling_.rows(), 1}, {source.col, source.row}},
+      kernels.nibbles.unpack};
+  steps_[kSrc] = find_step(kernels, kSrc, buffer_steps(kSrc), {1, tiling_.rows()}, false);
 }
 
 Steps TileCopier::buffer_steps(Operand operand) const {
@@ -123,7 +142,12 @@ void TileCopier::run_steps(const Tile& tile, Scratch& scratch) const {
     at[input] = scratch.buffers[input].data();
     Scratch::Gathered& last = scratch.gathered[input];
     if (last.corner != tile.corners[input] || last.rows < tile.rows || last.cols < tile.cols) {
-      steps_[input](tile.rows, tile.cols, at[input], tile.corners[input]);
+      const std::byte* from = tile.corners[input];
+      if (input == kSrc && unpack_columns_.mover != nullptr) {
+        unpack_columns_(tile.cols, tile.rows, scratch.buffers[kDst].data(), from);
+        from = scratch.buffers[kDst].data();
+      }
+      steps_[input](tile.rows, tile.cols, at[input], from);
       last = {tile.corners[input], tile.rows, tile.cols};
     }
   }

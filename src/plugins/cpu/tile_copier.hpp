@@ -70,6 +70,7 @@ class TileCopier {
   static std::int64_t most_tile_elements(const Geometry& geometry, const Route& route,
                                          std::int64_t workers);
   void run_steps(const Tile& tile, Scratch& scratch) const;
+  void find_unpacking_steps(const Kernels& kernels);
   Steps buffer_steps(Operand operand) const;
   Step find_step(const Kernels& kernels, Operand operand, Steps to, Steps from,
                  bool streaming) const;
@@ -79,6 +80,8 @@ class TileCopier {
   Tiling tiling_;
   /// The gather of each input, and the last move into the destination.
   PerOperand<Step> steps_{};
+  /// A transposed packed source is unpacked in its own order first, and then gathered as bytes.
+  Step unpack_columns_;
   /// Whether that last move takes the tile as one run.
   bool one_run_ = false;
 };

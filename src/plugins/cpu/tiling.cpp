@@ -8,6 +8,8 @@
 namespace ovl::cpu {
 namespace {
 
+using numeric::divide_up;
+
 constexpr std::int64_t kWidestElement = 16;
 // Tile edges fall on multiples of this, which is a whole number of vectors at every width.
 constexpr std::int64_t kEdgeMultiple = 64;
@@ -16,10 +18,6 @@ constexpr std::int64_t kEdgeMultiple = 64;
 std::int64_t source_distance(const Axis& axis) {
   return axis.steps[kSrc] == 0 ? std::numeric_limits<std::int64_t>::max()
                                : std::abs(axis.steps[kSrc]);
-}
-
-std::int64_t divide_up(std::int64_t value, std::int64_t divisor) {
-  return (value - 1) / divisor + 1;
 }
 
 /// The length of near-equal pieces of at most `limit`.
@@ -46,7 +44,8 @@ Geometry::Geometry(const ovl_copy_op& copy) : plain(numeric::is_plain(copy)) {
   const std::size_t operand_count = copy.transform == OVL_TRANSFORM_NONE ? 2 : 4;
   for (std::size_t k = 0; k < operand_count; ++k) {
     widths[k] = static_cast<std::int64_t>(numeric::type_of(*operands[k]).size());
-    origins[k] = numeric::first_byte(*operands[k]);
+    packed[k] = numeric::type_of(*operands[k]).is_packed();
+    origins[k] = numeric::first_element(*operands[k]);
   }
   std::int64_t source_elements = 1;
   for (; outer_rank < copy.rank; ++outer_rank) {
@@ -63,7 +62,7 @@ Geometry::Geometry(const ovl_copy_op& copy) : plain(numeric::is_plain(copy)) {
   col = outer[--outer_rank];
   // A short dense run, such as an RGBA pixel, moves as one wider element.
   const std::int64_t run = col.extent * widths[kDst];
-  if (plain && outer_rank > 0 && col.steps[kDst] == widths[kDst] &&
+  if (plain && !packed[kDst] && outer_rank > 0 && col.steps[kDst] == widths[kDst] &&
       col.steps[kSrc] == widths[kSrc] && run <= kWidestElement &&
       std::has_single_bit(static_cast<std::uint64_t>(run))) {
     elements /= col.extent;

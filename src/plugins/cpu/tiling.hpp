@@ -45,6 +45,8 @@ struct Geometry {
 
   /// No conversion and no transform.
   bool plain;
+  /// A packed operand has nibble addresses, and a width of 1.
+  PerOperand<bool> packed{};
   PerOperand<std::byte*> origins{};
   PerOperand<std::int64_t> widths{};
   std::int64_t elements = 1;

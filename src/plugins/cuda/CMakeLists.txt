@@ -1,5 +1,5 @@
 # Needs no CUDA, so that the tests can run the kernels on the CPU.
-add_library(openvino_like_cuda_plan OBJECT EXCLUDE_FROM_ALL launch_plan.cpp)
+add_library(openvino_like_cuda_plan OBJECT EXCLUDE_FROM_ALL launch_plan.cpp row_plan.cpp)
 ovl_use_sources(openvino_like_cuda_plan)
 
 if(NOT OVL_HAS_CUDA)

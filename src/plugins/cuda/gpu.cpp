@@ -5,8 +5,9 @@
 #include <cstdio>
 #include <limits>
 #include <map>
+#include <memory>
 
-#include "plugins/cuda/launch_plan.hpp"
+#include "plugins/cuda/row_plan.hpp"
 
 namespace ovl::cuda {
 namespace {
@@ -122,7 +123,9 @@ void* Gpu::allocate(std::uint32_t memory, std::size_t bytes, std::size_t alignme
     return pinned_.allocate(bytes);
   }
   void* base = nullptr;
-  check(cudaMallocFromPoolAsync(&base, bytes, pool_, stream), "cudaMallocFromPoolAsync");
+  // A lone nibble is written through the whole word that holds it.
+  check(cudaMallocFromPoolAsync(&base, std::max(bytes, (bytes + 3) / 4 * 4), pool_, stream),
+        "cudaMallocFromPoolAsync");
   return base;
 }
 
@@ -146,15 +149,29 @@ ovl_memory_report Gpu::trim(std::size_t keep_bytes) const {
   return report;
 }
 
-void Gpu::run(const ovl_copy_op& copy, cudaStream_t stream) const {
-  if (!is_flat(copy)) {
-    for_each_launch(copy, [=](const Launch& launch) {
-      check(launch_kernel(launch, stream), "cudaLaunchKernel");
-    });
+void Gpu::run(const ovl_op& op, cudaStream_t stream) const {
+  if (is_flat(op)) {
+    run_flat(reinterpret_cast<const ovl_copy_op&>(op), stream);
     return;
   }
-  void* to = numeric::first_byte(copy.dst);
-  const void* from = numeric::first_byte(copy.src);
+  // A graph can capture memory that is taken and freed within it.
+  const auto release = [stream](void* block) { static_cast<void>(cudaFreeAsync(block, stream)); };
+  std::unique_ptr<void, decltype(release)> scratch(nullptr, release);
+  launch_all(op, {[=](const AnyLaunch& launch) {
+                    check(launch_kernel(launch, stream), "cudaLaunchKernel");
+                  },
+                  [&](std::size_t bytes) {
+                    scratch.reset(allocate(OVL_MEMORY_DEVICE, bytes, kAlignment, stream));
+                    return scratch.get();
+                  }});
+  if (scratch) {
+    check(cudaFreeAsync(scratch.release(), stream), "cudaFreeAsync");
+  }
+}
+
+void Gpu::run_flat(const ovl_copy_op& copy, cudaStream_t stream) const {
+  void* to = numeric::first_element(copy.dst);
+  const void* from = numeric::first_element(copy.src);
   const std::size_t bytes =
       static_cast<std::size_t>(copy.extents[0]) * numeric::type_of(copy.dst).size();
   const auto source_ordinal = static_cast<int>(copy.src.device);

@@ -22,7 +22,7 @@ struct Failure : std::runtime_error {
 /// Throws unless a CUDA call succeeded.
 void check(cudaError_t result, const char* function);
 
-cudaError_t launch_kernel(const Launch& launch, cudaStream_t stream);
+cudaError_t launch_kernel(const AnyLaunch& any, cudaStream_t stream);
 
 /// Makes a GPU current, then restores the thread's own context. Restoring its device instead would
 /// create a context on GPU 0 for a thread that had none. Meanwhile the thread's capture mode is
@@ -52,10 +52,12 @@ class Gpu {
                  cudaStream_t stream) const;
   void deallocate(std::uint32_t memory, void* base, std::size_t bytes, cudaStream_t stream) const;
   ovl_memory_report trim(std::size_t keep_bytes) const;
-  void run(const ovl_copy_op& copy, cudaStream_t stream) const;
+  void run(const ovl_op& op, cudaStream_t stream) const;
 
  private:
   Gpu(int ordinal, cudaMemPool_t pool) : ordinal_(ordinal), pool_(pool) {}
+
+  void run_flat(const ovl_copy_op& copy, cudaStream_t stream) const;
 
   /// Lets another GPU read this one's pool directly, where the hardware allows. Otherwise the
   /// driver takes peer copies through the host.

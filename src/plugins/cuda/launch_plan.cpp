@@ -5,13 +5,14 @@
 #include <bit>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 #include "plugins/cuda/kernels/kernels.hpp"
 
 namespace ovl::cuda {
 namespace {
 
-using numeric::is_plain;
+using numeric::divide_up;
 using numeric::type_of;
 
 constexpr std::int64_t kWidestWord = 16;
@@ -32,8 +33,9 @@ std::int64_t width_of(const ovl_operand& operand) {
   return static_cast<std::int64_t>(type_of(operand).size());
 }
 
-std::int64_t divide_up(std::int64_t value, std::int64_t divisor) {
-  return (value - 1) / divisor + 1;
+/// Whether a copy moves whole bytes unchanged. Packed values are moved as a conversion.
+bool is_move(const ovl_copy_op& copy) {
+  return numeric::is_plain(copy) && !type_of(copy.dst).is_packed();
 }
 
 /// A part of a copy, in bytes.
@@ -43,7 +45,7 @@ class Region {
       : copy_(&copy), rank_(copy.rank), width_(width_of(copy.dst)) {
     const auto operands = operands_of(copy);
     for (std::size_t k = 0; k < kOperandCount && operands[k] != nullptr; ++k) {
-      origins_[k] = reinterpret_cast<char*>(numeric::first_byte(*operands[k]));
+      origins_[k] = reinterpret_cast<char*>(numeric::first_element(*operands[k]));
       for (std::size_t axis = 0; axis < rank_; ++axis) {
         axes_[axis].extent = copy.extents[axis];
         axes_[axis].steps[k] =
@@ -52,11 +54,25 @@ class Region {
     }
   }
 
+  explicit Region(const ovl_index_op& op) : Region(op.row) {
+    const bool gathers = op.op.kind == OVL_OP_GATHER;
+    Axis* const end = axes_.data() + rank_++;
+    Axis* const place = std::find_if(axes_.data(), end, [&](const Axis& axis) {
+      return axis.steps[kDst] <= std::abs(op.dst_step) * width_;
+    });
+    std::copy_backward(place, end, end + 1);
+    *place = {op.count,
+              {gathers ? op.dst_step * width_ : 0, gathers ? 0 : op.src_step * width_,
+               width_of(op.indices)}};
+    origins_[kA] = reinterpret_cast<char*>(numeric::first_element(op.indices));
+    table_step_ = (gathers ? op.src_step : op.dst_step) * width_;
+  }
+
   /// Cuts it until each part fits one launch.
   void launch_parts(const std::function<void(const Launch&)>& launch,
                     std::int64_t most_elements) const {
     Region words = *this;
-    if (is_plain(*copy_)) {
+    if (is_move(*copy_)) {
       // One odd end would make a whole fill go in narrow words.
       const std::int64_t tail = axes_[0].extent % (kWidestWord / width_);
       if (fills() && rank_ == 1 && tail != 0 && tail != axes_[0].extent) {
@@ -100,7 +116,8 @@ class Region {
   /// Every address in an operand is a multiple of this power of two, apart from the last axis's
   /// steps if `with_last` is false.
   std::int64_t alignment(Operand operand, bool with_last) const {
-    std::int64_t bits = reinterpret_cast<std::intptr_t>(origins_[operand]) | kWidestWord;
+    std::int64_t bits =
+        reinterpret_cast<std::intptr_t>(origins_[operand]) | table_step_.value_or(0) | kWidestWord;
     for (std::size_t axis = 0; axis < rank_ - (with_last ? 0 : 1); ++axis) {
       bits |= axes_[axis].steps[operand];
     }
@@ -142,9 +159,10 @@ class Region {
                 ? axis
                 : row;
     }
-    const bool transposes =
-        row != axes.data() && std::min(row->extent, col.extent) >= kShortestTransposedSide;
-    const bool plain = is_plain(*copy_);
+    const bool transposes = !table_step_ && !type_of(copy_->dst).is_packed() &&
+                            row != axes.data() &&
+                            std::min(row->extent, col.extent) >= kShortestTransposedSide;
+    const bool plain = is_move(*copy_);
 
     Launch launch{};
     launch.kernel = transposes ? (plain ? Kernel::transposing_move : Kernel::transposing_convert)
@@ -153,7 +171,14 @@ class Region {
     launch.hub = numeric::hub_of(*copy_);
     launch.to = type_of(copy_->dst).id();
     launch.from = type_of(copy_->src).id();
-    launch.normalizes = copy_->transform == OVL_TRANSFORM_NORMALIZE;
+    launch.transform = static_cast<std::uint8_t>(copy_->transform);
+    launch.grid = numeric::grid_of(type_of(copy_->dst));
+    launch.packed[kDst] = type_of(copy_->dst).is_packed();
+    launch.packed[kSrc] = type_of(copy_->src).is_packed();
+    if (launch.packed[kDst] && numeric::is_plain(*copy_)) {
+      launch.to = launch.from = element::Id::u4_packed;
+      launch.hub = numeric::Hub::i32;
+    }
     launch.fills = fills();
     for (std::int64_t at = 0; fills() && at < kWidestWord; at += width_of(copy_->src)) {
       std::memcpy(reinterpret_cast<char*>(&launch.value) + at, origins_[kSrc],
@@ -196,30 +221,37 @@ class Region {
   std::size_t rank_;
   std::int64_t width_;
   std::array<char*, kOperandCount> origins_{};
-  std::array<Axis, OVL_MAX_RANK + 1> axes_;
+  std::array<Axis, OVL_MAX_RANK + 2> axes_;
+  /// Of a gather or a scatter.
+  std::optional<std::int64_t> table_step_;
 };
 
 }  // namespace
 
-bool is_flat(const ovl_copy_op& copy) {
-  return is_plain(copy) && copy.rank == 1 && copy.dst.strides[0] == 1 && copy.src.strides[0] == 1 &&
-         copy.src.memory != OVL_MEMORY_INLINE;
+bool is_flat(const ovl_op& op) {
+  const auto& copy = reinterpret_cast<const ovl_copy_op&>(op);
+  return op.kind == OVL_OP_COPY && is_move(copy) && copy.rank == 1 && copy.dst.strides[0] == 1 &&
+         copy.src.strides[0] == 1 && copy.src.memory != OVL_MEMORY_INLINE;
 }
 
-bool has_kernels(const ovl_op& op) {
-  if (op.kind != OVL_OP_COPY) {
-    return false;
+bool is_aligned(const ovl_operand& operand) {
+  return reinterpret_cast<std::intptr_t>(operand.base) % width_of(operand) == 0;
+}
+
+bool has_kernels(const ovl_copy_op& copy) {
+  if (copy.src.memory == OVL_MEMORY_INLINE) {
+    return is_move(copy) && is_aligned(copy.dst);
   }
-  const auto& copy = reinterpret_cast<const ovl_copy_op&>(op);
   const auto operands = operands_of(copy);
-  const bool any_alignment = is_plain(copy) && copy.src.memory != OVL_MEMORY_INLINE;
-  return copy.transform <= OVL_TRANSFORM_NORMALIZE &&
-         std::all_of(operands.begin(), operands.end(), [&](const ovl_operand* operand) {
-           return operand == nullptr ||
-                  (width_of(*operand) != 0 &&
-                   (any_alignment || operand->memory == OVL_MEMORY_INLINE ||
-                    reinterpret_cast<std::intptr_t>(operand->base) % width_of(*operand) == 0));
+  return is_move(copy) ||
+         std::all_of(operands.begin(), operands.end(), [](const ovl_operand* operand) {
+           return operand == nullptr || is_aligned(*operand);
          });
+}
+
+void for_each_launch(const ovl_index_op& op, const std::function<void(const Launch&)>& launch,
+                     std::int64_t most_elements) {
+  Region(op).launch_parts(launch, most_elements);
 }
 
 void for_each_launch(const ovl_copy_op& copy, const std::function<void(const Launch&)>& launch,

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "plugins/cuda/gpu.hpp"
-#include "plugins/cuda/launch_plan.hpp"
+#include "plugins/cuda/row_plan.hpp"
 
 namespace ovl::cuda {
 namespace {
@@ -133,7 +133,7 @@ ovl_status submit(void* device, const ovl_context* context, const ovl_op* const*
       }
     }
     for (std::size_t index = 0; index < count; ++index) {
-      gpu.run(*reinterpret_cast<const ovl_copy_op*>(ops[index]), as_stream(context->stream));
+      gpu.run(*ops[index], as_stream(context->stream));
     }
   });
 }

@@ -79,7 +79,7 @@ BlockPool::~BlockPool() {
   if (reserved_ != 0) {
     log_failure("PoolAllocator", [&] {
       log(LogLevel::warning,
-          concat("A PoolAllocator died with ", live_bytes(), " bytes live. They are leaked."));
+          compose("A PoolAllocator died with ", live_bytes(), " bytes live. They are leaked."));
     });
   }
 }
@@ -196,7 +196,7 @@ void* BlockPool::grow(std::size_t bytes, std::size_t alignment) {
       idle.address != 0) {
     return add_segment(own, idle, bytes, false);
   }
-  std::string cause = concat("the limit is ", max_bytes_, ".");
+  std::string cause = compose("the limit is ", max_bytes_, ".");
   for (const bool generous : {true, false}) {
     const std::size_t size = generous ? make_way_for_segment(own, room, released) : room;
     try {

@@ -26,9 +26,9 @@ class TrackingAllocator::Impl {
             std::max_element(live_.begin(), live_.end(), [](const auto& left, const auto& right) {
               return left.second.bytes < right.second.bytes;
             });
-        log(LogLevel::warning, concat("TrackingAllocator: ", live_.size(), " blocks of ",
-                                      stats_.live_bytes, " bytes leaked. The largest has ",
-                                      largest->second.bytes, ", at ", largest->first, "."));
+        log(LogLevel::warning, compose("TrackingAllocator: ", live_.size(), " blocks of ",
+                                       stats_.live_bytes, " bytes leaked. The largest has ",
+                                       largest->second.bytes, ", at ", largest->first, "."));
       });
     }
   }
@@ -49,8 +49,8 @@ class TrackingAllocator::Impl {
       block = stream != nullptr ? upstream.allocate_on(*stream, bytes, alignment)
                                 : upstream.allocate(bytes, alignment);
       if (reinterpret_cast<std::uintptr_t>(block) % alignment != 0) {
-        log(LogLevel::warning, concat("TrackingAllocator: upstream returned the misaligned ", block,
-                                      " for alignment ", alignment, "."));
+        log(LogLevel::warning, compose("TrackingAllocator: upstream returned the misaligned ",
+                                       block, " for alignment ", alignment, "."));
       }
       const std::scoped_lock lock(mutex_);
       live_.emplace(block, Request{bytes, alignment});
@@ -73,14 +73,15 @@ class TrackingAllocator::Impl {
     const std::optional<Request> request = forget(block);
     if (!request) {
       log(LogLevel::error,
-          concat("TrackingAllocator: ", block, " was released twice, or never allocated here."));
+          compose("TrackingAllocator: ", block, " was released twice, or never allocated here."));
       return;
     }
     undo(stream, block, *request);
     if (request->bytes != bytes || request->alignment != alignment) {
-      log(LogLevel::error, concat("TrackingAllocator: ", block, " has ", request->bytes,
-                                  " bytes aligned to ", request->alignment,
-                                  ", but was released as ", bytes, " aligned to ", alignment, "."));
+      log(LogLevel::error,
+          compose("TrackingAllocator: ", block, " has ", request->bytes, " bytes aligned to ",
+                  request->alignment, ", but was released as ", bytes, " aligned to ", alignment,
+                  "."));
     }
   }
 
@@ -100,10 +101,10 @@ class TrackingAllocator::Impl {
       const auto time =
           std::chrono::duration_cast<std::chrono::nanoseconds>(sample.time.time_since_epoch())
               .count();
-      out << concat(std::exchange(separator, ",\n"),
-                    R"({"name":"memory","ph":"C","pid":1,"tid":1,"ts":)", time / 1000, '.',
-                    std::setfill('0'), std::setw(3), time % 1000, R"(,"args":{"live_bytes":)",
-                    sample.live_bytes, "}}");
+      out << compose(std::exchange(separator, ",\n"),
+                     R"({"name":"memory","ph":"C","pid":1,"tid":1,"ts":)", time / 1000, '.',
+                     std::setfill('0'), std::setw(3), time % 1000, R"(,"args":{"live_bytes":)",
+                     sample.live_bytes, "}}");
     }
     out << "\n]}\n";
   }

@@ -82,7 +82,7 @@ Device Core::get_device(std::string_view name) const {
   if (wanted.index >= count) {
     fail(ErrorCode::plugin, kGetDevice, "there is no device ", std::quoted(name), ": ",
          count == 0 ? plugin.reason
-                    : concat("the last is ", device_name(plugin.name, count - 1), "."));
+                    : compose("the last is ", device_name(plugin.name, count - 1), "."));
   }
   return host ? Device() : Access::handle(&open_device(plugin.name, wanted.index));
 }

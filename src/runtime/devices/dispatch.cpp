@@ -45,7 +45,7 @@ struct EngineThreads {
 
 /// False if the plugin declined.
 [[gnu::always_inline]] inline bool submit(const char* call, const DeviceImpl& device,
-                                          const ovl_copy_op& copy, const StreamImpl* stream) {
+                                          const ovl_op& work, const StreamImpl* stream) {
   ovl_context context{sizeof context, 0, nullptr, nullptr, nullptr};
   EngineThreads engine;
   if (forked_or_exiting.load(std::memory_order_relaxed)) {
@@ -59,7 +59,7 @@ struct EngineThreads {
       context.parallel_for_state = &engine;
     }
   }
-  const ovl_op* const op = &copy.op;
+  const ovl_op* const op = &work;
   Message message;
   const ovl_status status = device.table->submit(device.handle, &context, &op, 1, message.get());
   if (engine.error) {
@@ -71,13 +71,12 @@ struct EngineThreads {
   return status == OVL_OK;
 }
 
-}  // namespace
-
-void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream) {
+[[gnu::always_inline]] inline void choose_and_run(const char* call, const ovl_op& op, bool tiny,
+                                                  StreamImpl* stream) {
   const Backend wanted = wanted_backend(stream);
-  if (wanted == Backend::plugin || (wanted == Backend::automatic && !is_tiny(copy, elements))) {
+  if (wanted == Backend::plugin || (wanted == Backend::automatic && !tiny)) {
     const DeviceImpl* device = host_device();
-    if (device != nullptr && submit(call, *device, copy, stream)) {
+    if (device != nullptr && submit(call, *device, op, stream)) {
       record_backend(stream, Backend::plugin);
       return;
     }
@@ -88,8 +87,18 @@ void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, S
                              : "declined the operation.");
     }
   }
-  run_portable(copy);
+  run_portable(op);
   record_backend(stream, Backend::portable);
+}
+
+}  // namespace
+
+void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream) {
+  choose_and_run(call, copy.op, is_tiny(copy, elements), stream);
+}
+
+void dispatch(const char* call, const ovl_op& op, std::size_t elements, StreamImpl* stream) {
+  choose_and_run(call, op, elements <= 8, stream);
 }
 
 }  // namespace detail

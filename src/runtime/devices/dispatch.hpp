@@ -27,5 +27,7 @@ inline void record_backend(StreamImpl* stream, Backend backend) {
 
 /// `elements` is the size of the destination.
 void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream);
+/// For the other descriptors. `elements` is how many it reads.
+void dispatch(const char* call, const ovl_op& op, std::size_t elements, StreamImpl* stream);
 
 }  // namespace ovl::detail

@@ -93,7 +93,7 @@ std::string plugin_file_name(std::string_view name) {
   for (char& letter : lower) {
     letter = std::tolower(letter, std::locale::classic());
   }
-  return concat(kPrefix, lower, kSuffix);
+  return compose(kPrefix, lower, kSuffix);
 }
 
 std::vector<std::string> plugin_names_in(const Folders& folders) {

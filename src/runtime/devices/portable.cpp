@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstring>
 
-#include "core/conversion_route.hpp"
 #include "core/short_copy.hpp"
+#include "core/transforms.hpp"
 
 namespace ovl::detail {
 namespace {
@@ -20,7 +20,7 @@ struct Cursor {
   Cursor() = default;
   explicit Cursor(const ovl_operand& operand)
       : width(static_cast<std::int64_t>(type_of(operand).size())),
-        at(numeric::first_byte(operand)),
+        at(numeric::first_element(operand)),
         strides(operand.strides) {}
 
   std::int64_t step(std::size_t axis) const { return strides[axis] * width; }
@@ -73,6 +73,15 @@ void copy_bits(const ovl_copy_op& copy) {
   const std::int64_t width = cursors[0].width;
   const std::int64_t to_step = cursors[0].step(last);
   const std::int64_t from_step = cursors[1].step(last);
+  if (type_of(copy.dst).is_packed()) {
+    for_each_row(copy, cursors, [=](const std::array<std::byte*, 2>& row) {
+      for (std::int64_t index = 0; index < length; ++index) {
+        numeric::store_nibble(row[0] + index * to_step,
+                              numeric::load_nibble(row[1] + index * from_step));
+      }
+    });
+    return;
+  }
   // A dense row moves as one piece, any other as a piece for each element.
   const bool dense = to_step == width && from_step == width;
   const std::int64_t pieces = dense ? 1 : length;
@@ -97,14 +106,42 @@ void convert_run(std::byte* to, std::int64_t to_step, const std::byte* from, std
   }
 }
 
+template <class To, class From>
+void unpack_run(std::byte* to, std::int64_t to_step, const std::byte* from, std::int64_t from_step,
+                std::int64_t count) {
+  for (std::int64_t index = 0; index < count; ++index) {
+    numeric::store(to + index * to_step,
+                   numeric::convert<To>(From{numeric::load_nibble(from + index * from_step)}));
+  }
+}
+
+template <class To, class From>
+void pack_run(std::byte* to, std::int64_t to_step, const std::byte* from, std::int64_t from_step,
+              std::int64_t count) {
+  for (std::int64_t index = 0; index < count; ++index) {
+    numeric::store_nibble(to + index * to_step,
+                          numeric::convert<To>(numeric::load<From>(from + index * from_step)).bits);
+  }
+}
+
 template <class Hub, std::size_t kCount>
 void convert_through(const ovl_copy_op& copy, const std::array<Cursor, kCount>& cursors) {
   const ConvertRun widen =
-      numeric::visit(type_of(copy.src),
-                     []<class T>(numeric::Tag<T>) -> ConvertRun { return convert_run<Hub, T>; });
+      numeric::visit(type_of(copy.src), [&]<class T>(numeric::Tag<T>) -> ConvertRun {
+        if constexpr (numeric::kIsNibble<T>) {
+          return type_of(copy.src).is_packed() ? unpack_run<Hub, T> : convert_run<Hub, T>;
+        } else {
+          return convert_run<Hub, T>;
+        }
+      });
   const ConvertRun narrow =
-      numeric::visit(type_of(copy.dst),
-                     []<class T>(numeric::Tag<T>) -> ConvertRun { return convert_run<T, Hub>; });
+      numeric::visit(type_of(copy.dst), [&]<class T>(numeric::Tag<T>) -> ConvertRun {
+        if constexpr (numeric::kIsNibble<T>) {
+          return type_of(copy.dst).is_packed() ? pack_run<T, Hub> : convert_run<T, Hub>;
+        } else {
+          return convert_run<T, Hub>;
+        }
+      });
   const std::size_t last = copy.rank - 1U;
   const std::int64_t length = copy.extents[last];
   std::array<Hub, kBlockElements> block;
@@ -120,8 +157,9 @@ void convert_through(const ovl_copy_op& copy, const std::array<Cursor, kCount>& 
       if constexpr (kCount == 4) {
         for (std::int64_t index = 0; index < count; ++index) {
           Hub& value = block[static_cast<std::size_t>(index)];
-          value = numeric::normalize(value, numeric::load<Hub>(address(2, first + index)),
-                                     numeric::load<Hub>(address(3, first + index)));
+          value = numeric::apply(copy.transform, numeric::grid_of(type_of(copy.dst)), value,
+                                 numeric::load<Hub>(address(2, first + index)),
+                                 numeric::load<Hub>(address(3, first + index)));
         }
       }
       narrow(address(0, first), cursors[0].step(last), block_bytes, sizeof(Hub), count);

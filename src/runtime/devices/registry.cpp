@@ -109,8 +109,8 @@ const Plugin& add(const ovl_plugin& given, const fs::path& path, std::string_vie
   }
   plugins().merge(pending);
   watch_for_exit();
-  log(LogLevel::info, concat("Loaded the ", name, " plugin from ",
-                             path.empty() ? "the program" : path.string(), "."));
+  log(LogLevel::info, compose("Loaded the ", name, " plugin from ",
+                              path.empty() ? "the program" : path.string(), "."));
   return plugin;
 }
 
@@ -131,16 +131,16 @@ const Plugin& find(const std::string& name, const Folders& folders) {
     try {
       const Plugin& plugin = add(load_plugin(library), library, name);
       if (passed_over_a_file) {
-        log(LogLevel::warning, concat("Using ", library.string(), " because:", failures));
+        log(LogLevel::warning, compose("Using ", library.string(), " because:", failures));
       }
       return plugin;
     } catch (const Exception& error) {
-      failures += concat("\n  ", error.what());
+      failures += compose("\n  ", error.what());
       std::error_code ignored;
       passed_over_a_file |= fs::exists(library, ignored);
     }
   }
-  throw Exception(ErrorCode::plugin, concat("no ", name, " plugin could be loaded:", failures));
+  throw Exception(ErrorCode::plugin, compose("no ", name, " plugin could be loaded:", failures));
 }
 
 }  // namespace
@@ -176,7 +176,7 @@ const DeviceImpl& open_device(const std::string& plugin, std::size_t index) {
 }
 
 std::string device_name(const std::string& plugin, std::size_t index) {
-  return plugin == kHostName ? plugin : concat(plugin, ":", index);
+  return plugin == kHostName ? plugin : compose(plugin, ":", index);
 }
 
 const DeviceImpl* search_for_host_device() {

@@ -112,9 +112,12 @@ void TrackedMemory::order_before(const char* call, Queue* queue, bool writes) co
     ticket = implicit ? use.queue->covering(ticket) : ticket;
     if (queue != nullptr) {
       queue->wait_for(call, *use.queue, ticket);
-    } else if (const auto event = event_after(call, *use.queue, ticket)) {
+      continue;
+    }
+    if (const auto event = event_after(call, *use.queue, ticket)) {
       event->synchronize(call);
     }
+    use.queue->report_fault(call);
   }
 }
 
@@ -191,6 +194,15 @@ void TrackedMemory::release() {
       event->synchronize(kRelease);
     }
   }
+}
+
+void retire(TrackedMemory::Block block, const std::shared_ptr<EventImpl>& event) {
+  if (!event) {
+    give_back(block);
+    return;
+  }
+  const std::scoped_lock lock(retirement().mutex);
+  retirement().waiting.push_back({std::move(block), {event}});
 }
 
 bool release_retired_memory(const char* call, bool wait) {

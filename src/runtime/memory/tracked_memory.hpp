@@ -66,6 +66,9 @@ class TrackedMemory {
   mutable std::vector<Use> uses_;
 };
 
+/// Gives a block back after an event, or at once if that is null.
+void retire(TrackedMemory::Block block, const std::shared_ptr<EventImpl>& event);
+
 /// Gives back the memory that died while devices still used it: what they are done with, or with
 /// `wait` all of it. Returns whether there was any.
 bool release_retired_memory(const char* call, bool wait);

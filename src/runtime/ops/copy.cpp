@@ -26,7 +26,13 @@ Range addresses_of(const TensorImpl& tensor) {
   return {base + bytes.begin, base + bytes.end};
 }
 
-bool intersect(Range left, Range right) { return left.begin < right.end && right.begin < left.end; }
+bool overlaps(const TensorImpl& input, const TensorImpl& destination, Range written) {
+  if (device_of(input) != device_of(destination)) {
+    return false;
+  }
+  const Range read = addresses_of(input);
+  return read.begin < written.end && written.begin < read.end;
+}
 
 /// Whether each index names the same bytes in both.
 bool are_same_elements(const TensorImpl& source, const TensorImpl& destination) {
@@ -34,7 +40,8 @@ bool are_same_elements(const TensorImpl& source, const TensorImpl& destination) 
   const bool comparable =
       device_of(source) == nullptr || source.storage->base == destination.storage->base;
   if (!comparable || source.first_byte() != destination.first_byte() ||
-      source.type.storage_bits() != destination.type.storage_bits()) {
+      source.type.storage_bits() != destination.type.storage_bits() ||
+      (source.type.is_packed() && source.offset % 2 != destination.offset % 2)) {
     return false;
   }
   for (std::size_t from_end = 0; from_end < destination.shape.size(); ++from_end) {
@@ -84,18 +91,14 @@ void check_convertible(const char* call, element::Type from, element::Type to) {
   if (destination.size == 0) {
     return;
   }
-  if (!destination.contiguous && overlaps_itself(destination.shape, destination.strides)) {
-    fail(ErrorCode::invalid_argument, call, "the destination, ", destination, " with strides ",
-         destination.strides,
-         ", overlaps itself, so the result would depend on the order of writes.");
-  }
+  check_writable(call, destination);
 
   const Range written = addresses_of(destination);
   std::array inputs{&source, transform.a, transform.b};
   std::array<Tensor, 3> snapshots;
   for (std::size_t k = 0; k < (plain ? 1U : 3U); ++k) {
     const TensorImpl& input = *inputs[k];
-    if (device_of(input) != device_of(destination) || !intersect(written, addresses_of(input))) {
+    if (!overlaps(input, destination, written)) {
       continue;
     }
     if (k != 0 || !are_same_elements(source, destination)) {
@@ -117,6 +120,7 @@ void check_convertible(const char* call, element::Type from, element::Type to) {
   check_convertible(call, source.type, destination.type);
   const bool flat = transform.kind == OVL_TRANSFORM_NONE && !source.storage->tracked &&
                     !destination.storage->tracked && source.contiguous && destination.contiguous &&
+                    !source.type.is_packed() && !destination.type.is_packed() &&
                     destination.size != 0 && source.shape == destination.shape;
   if (!flat || !try_flat_copy(call, source, destination, Access::impl(stream))) {
     general_copy(call, source, destination, stream, transform);
@@ -124,6 +128,42 @@ void check_convertible(const char* call, element::Type from, element::Type to) {
 }
 
 }  // namespace
+
+void check_writable(const char* call, const TensorImpl& destination) {
+  if (destination.read_only) {
+    fail_read_only(call, destination);
+  }
+  if (!destination.contiguous && overlaps_itself(destination.shape, destination.strides)) {
+    fail(ErrorCode::invalid_argument, call, "the destination, ", destination, " with strides ",
+         destination.strides,
+         ", overlaps itself, so the result would depend on the order of writes.");
+  }
+}
+
+void check_result(const char* call, const TensorImpl& destination, element::Type type,
+                  const Shape& shape) {
+  if (destination.type != type || destination.shape != shape) {
+    fail(destination.type != type ? ErrorCode::type_mismatch : ErrorCode::invalid_argument, call,
+         "the result is ", type, " ", shape, ", but the destination is ", destination, ".");
+  }
+  check_writable(call, destination);
+}
+
+Tensor apart_from(const char* call, const Tensor& input, const TensorImpl& destination,
+                  const Stream& stream) {
+  const TensorImpl& read = impl(input);
+  const bool shared = read.size != 0 && destination.size != 0 &&
+                      overlaps(read, destination, addresses_of(destination));
+  return shared ? copy_as(call, read, read.type, {}, stream) : input;
+}
+
+void wait_for_host_use(const char* call, CopyTensors tensors) {
+  for (std::size_t k = 0; k < tensors.size(); ++k) {
+    if (const TrackedMemory* memory = tensors[k]->tracked()) {
+      memory->order_before(call, nullptr, k == 0);
+    }
+  }
+}
 
 void check_broadcasts(const char* call, const char* role, const TensorImpl& input,
                       const TensorImpl& destination) {
@@ -152,11 +192,7 @@ void execute(const char* call, const TensorImpl& source, const TensorImpl& desti
       device_copy(call, tensors, transform.kind, stream);
       return;
     }
-    for (const TensorImpl* tensor : tensors) {
-      if (const TrackedMemory* memory = tensor->tracked()) {
-        memory->order_before(call, nullptr, tensor == &destination);
-      }
-    }
+    wait_for_host_use(call, tensors);
   }
   const std::array operands{operand_of(*all[0]), operand_of(*all[1]), operand_of(*all[2]),
                             operand_of(*all[3])};
@@ -164,11 +200,11 @@ void execute(const char* call, const TensorImpl& source, const TensorImpl& desti
   dispatch(call, plan.descriptor(), destination.size, Access::impl(stream));
 }
 
-Tensor allocate_result(const char* call, const TensorImpl& source, element::Type type,
-                       const Allocator& allocator, const Stream& stream) {
+Tensor allocate_near(const char* call, const TensorImpl& source, element::Type type,
+                     const Shape& shape, const Allocator& allocator, const Stream& stream) {
   const DeviceImpl* device = device_of(source);
   const bool stays = device != nullptr && allocator.is_default();
-  return allocate_tensor(call, type, source.shape, stays ? device->memory : allocator, stream);
+  return allocate_tensor(call, type, shape, stays ? device->memory : allocator, stream);
 }
 
 Tensor copy_as(const char* call, const TensorImpl& source, element::Type type,

@@ -3,6 +3,7 @@
 // The copy primitive on tensors: it checks, resolves overlap, plans and dispatches.
 
 #include <cstdint>
+#include <span>
 
 #include "core/copy_plan.hpp"
 #include "runtime/tensor/tensor_impl.hpp"
@@ -17,6 +18,12 @@ struct Transform {
   const TensorImpl* b = nullptr;
 };
 
+/// The tensor that an operation writes, and then those that it reads.
+using CopyTensors = std::span<const TensorImpl* const>;
+
+/// For a handle that is known not to be null.
+inline const TensorImpl& impl(const Tensor& tensor) { return *Access::impl(tensor); }
+
 inline CopyOperand operand_of(const TensorImpl& tensor) {
   return {tensor.storage->base, tensor.offset, tensor.type, &tensor.shape, &tensor.strides};
 }
@@ -26,6 +33,19 @@ inline const DeviceImpl* device_of(const TensorImpl& tensor) {
   const MemorySpace space = tensor.space();
   return space.is_host() ? nullptr : Access::impl(space.device());
 }
+
+/// Throws if it is read-only or overlaps itself.
+void check_writable(const char* call, const TensorImpl& destination);
+/// The same, and if it has another type or shape.
+void check_result(const char* call, const TensorImpl& destination, element::Type type,
+                  const Shape& shape);
+
+/// `input`, or a copy if writing the destination might change it.
+Tensor apart_from(const char* call, const Tensor& input, const TensorImpl& destination,
+                  const Stream& stream);
+
+/// Waits for the transfers of those that are in pinned memory.
+void wait_for_host_use(const char* call, CopyTensors tensors);
 
 void check_broadcasts(const char* call, const char* role, const TensorImpl& input,
                       const TensorImpl& destination);
@@ -37,10 +57,15 @@ void copy(const char* call, const TensorImpl& source, const TensorImpl& destinat
 void execute(const char* call, const TensorImpl& source, const TensorImpl& destination,
              const Stream& stream, const Transform& transform = {});
 
-/// A row-major tensor of the source's shape. With the default allocator it is on the source's
-/// device.
-Tensor allocate_result(const char* call, const TensorImpl& source, element::Type type,
-                       const Allocator& allocator, const Stream& stream);
+/// A row-major tensor. With the default allocator it is on the source's device.
+Tensor allocate_near(const char* call, const TensorImpl& source, element::Type type,
+                     const Shape& shape, const Allocator& allocator, const Stream& stream);
+
+/// The same, of the source's shape.
+inline Tensor allocate_result(const char* call, const TensorImpl& source, element::Type type,
+                              const Allocator& allocator, const Stream& stream) {
+  return allocate_near(call, source, type, source.shape, allocator, stream);
+}
 
 /// Copies into such a tensor.
 Tensor copy_as(const char* call, const TensorImpl& source, element::Type type,

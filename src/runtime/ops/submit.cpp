@@ -3,12 +3,12 @@
 #include <array>
 #include <vector>
 
+#include "core/conversion_route.hpp"
 #include "runtime/devices/device_impl.hpp"
 #include "runtime/devices/dispatch.hpp"
 #include "runtime/devices/plugin_call.hpp"
 
 namespace ovl::detail {
-namespace {
 
 CopyOperand placed(const TensorImpl& tensor, std::uint16_t host_memory) {
   CopyOperand operand = operand_of(tensor);
@@ -18,7 +18,6 @@ CopyOperand placed(const TensorImpl& tensor, std::uint16_t host_memory) {
   return operand;
 }
 
-/// False if the plugin declined.
 bool submit_batch(const char* call, const DeviceImpl& device, CopyTensors tensors,
                   std::span<const ovl_op* const> ops, const Stream& stream) {
   device.require_usable(call);
@@ -48,6 +47,38 @@ bool submit_batch(const char* call, const DeviceImpl& device, CopyTensors tensor
   return true;
 }
 
+namespace {
+
+/// The bytes from the first that a tensor reaches to the last.
+Tensor bytes_under(const TensorImpl& tensor) {
+  const Range elements = *reach(tensor.shape, tensor.strides);
+  const Range bytes = to_bytes({tensor.offset + elements.begin, tensor.offset + elements.end},
+                               tensor.type.storage_bits());
+  Tensor result = begin_view(tensor);
+  TensorImpl& view = *Access::impl(result);
+  view.type = element::u8;
+  view.offset = bytes.begin;
+  view.shape = {static_cast<std::size_t>(bytes.end - bytes.begin)};
+  view.strides = {1};
+  finish_view(view);
+  return result;
+}
+
+/// The bytes under a packed tensor, copied to the host, and its layout on them.
+struct Mirror {
+  Mirror(const TensorImpl& tensor, const Stream& stream)
+      : original(bytes_under(tensor)),
+        bytes(original.to(Device(), stream)),
+        values(Tensor::wrap(
+            tensor.type, tensor.shape, bytes.data(), bytes.get_size(),
+            {.strides = tensor.strides,
+             .offset = static_cast<std::size_t>(tensor.offset - 2 * impl(original).offset)})) {}
+
+  Tensor original;
+  Tensor bytes;
+  Tensor values;
+};
+
 /// Collects the dense runs of a plan into batches of flat copies.
 class RunSubmitter {
  public:
@@ -62,6 +93,14 @@ class RunSubmitter {
 
   void run() {
     const ovl_copy_op& whole = plan_.descriptor();
+    if (numeric::type_of(whole.dst).is_packed()) {
+      const Mirror from(*tensors_[1], stream_);
+      const Mirror to(*tensors_[0], stream_);
+      from.values.copy_to(to.values, stream_);
+      to.bytes.copy_to(to.original, stream_);
+      return;
+    }
+    operands_[0].type = operands_[1].type = numeric::type_of(whole.dst);
     const std::size_t last = whole.rank - 1U;
     const bool dense = whole.dst.strides[last] == 1 && whole.src.strides[last] == 1;
     run_length_ = dense ? whole.extents[last] : 1;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Hands one copy to a device, in order with the other work on its tensors.
+// Hands work to a device, in order with the other work on its tensors.
 
 #include <cstdint>
 #include <span>
@@ -9,8 +9,12 @@
 
 namespace ovl::detail {
 
-/// The destination, the source, and a transform's two operands if it has them.
-using CopyTensors = std::span<const TensorImpl* const>;
+/// A tensor in ordinary host memory is taken for `host_memory`.
+CopyOperand placed(const TensorImpl& tensor, std::uint16_t host_memory);
+
+/// False if the plugin declined.
+bool submit_batch(const char* call, const DeviceImpl& device, CopyTensors tensors,
+                  std::span<const ovl_op* const> ops, const Stream& stream);
 
 /// False if the plugin declined. A tensor in ordinary host memory is taken for `host_memory`: a
 /// staging buffer, or the value of a fill.
@@ -19,7 +23,8 @@ bool try_submit(const char* call, const DeviceImpl& device, CopyTensors tensors,
                 std::uint16_t host_memory = OVL_MEMORY_PINNED);
 
 /// A copy of one type, within the device or between it and pinned memory. What the plugin declines
-/// is sent again as one flat copy for each dense run.
+/// is sent again as one flat copy for each dense run, or goes by way of the host if it splits
+/// bytes.
 void submit_plain(const char* call, const DeviceImpl& device, const TensorImpl& source,
                   const TensorImpl& destination, const Stream& stream);
 

@@ -15,11 +15,7 @@
 #include "runtime/streams/stream_impl.hpp"
 
 namespace ovl::detail {
-namespace {
 
-const TensorImpl& impl(const Tensor& tensor) { return *Access::impl(tensor); }
-
-/// The axes, slowest first.
 Axes memory_order(const Tensor& tensor) {
   const TensorImpl& layout = impl(tensor);
   const auto distance = [&](int axis) {
@@ -33,6 +29,8 @@ Axes memory_order(const Tensor& tensor) {
   });
   return order;
 }
+
+namespace {
 
 /// A device's tensor, and the row-major one that stands in for it on the link if it is not.
 class DeviceEnd {
@@ -140,6 +138,7 @@ void download(const char* call, const DeviceEnd& end, const Tensor& host, const 
     unpack_down_to(2);
   });
   unpack_down_to(0);
+  queue_for(device, stream).report_fault(call);
 }
 
 void copy_between_devices(const char* call, const DeviceEnd& from, const DeviceEnd& to,
@@ -156,6 +155,30 @@ void copy_between_devices(const char* call, const DeviceEnd& from, const DeviceE
   upload(call, host, to, stream);
 }
 
+/// Links carry whole bytes, so an end that shares one, or that has another type, has a stand-in.
+void transfer_packed(const char* call, const Tensor& from, const Tensor& to, element::Type type,
+                     const Stream& stream) {
+  const auto on_whole_bytes = [&](const Tensor& end) {
+    const TensorImpl& tensor = impl(end);
+    const bool whole =
+        tensor.type == type && tensor.contiguous && tensor.offset % 2 == 0 && tensor.size % 2 == 0;
+    return whole ? end.reshape({tensor.size})
+                 : allocate_near(call, tensor, type, {tensor.size + tensor.size % 2}, {}, stream);
+  };
+  const auto values_in = [&](const Tensor& run) {
+    return run.slice(0, 0, static_cast<std::int64_t>(to.get_size())).reshape(to.get_shape());
+  };
+  const Tensor sent = on_whole_bytes(from);
+  const Tensor received = on_whole_bytes(to);
+  if (!sent.shares_storage_with(from)) {
+    execute(call, impl(from), impl(values_in(sent)), stream);
+  }
+  transfer(call, sent.reinterpret(element::u8), received.reinterpret(element::u8), stream);
+  if (!received.shares_storage_with(to)) {
+    execute(call, impl(values_in(received)), impl(to), stream);
+  }
+}
+
 }  // namespace
 
 void transfer(const char* call, const Tensor& source, const Tensor& destination,
@@ -164,7 +187,9 @@ void transfer(const char* call, const Tensor& source, const Tensor& destination,
   const Axes order = memory_order(from_host ? source : destination);
   const Tensor from = source.permute(order);
   const Tensor to = destination.permute(order);
-  if (from_host) {
+  if (const element::Type linked = impl(from_host ? to : from).type; linked.is_packed()) {
+    transfer_packed(call, from, to, linked, stream);
+  } else if (from_host) {
     upload(call, from, DeviceEnd(call, to, stream), stream);
   } else if (device_of(impl(destination)) == nullptr) {
     download(call, DeviceEnd(call, from, stream), to, stream);

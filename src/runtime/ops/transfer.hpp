@@ -4,6 +4,9 @@
 
 namespace ovl::detail {
 
+/// The axes, slowest first.
+Axes memory_order(const Tensor& tensor);
+
 /// Moves elements between the host and a device, or between two devices. The tensors have one
 /// shape, which is not empty, and any layouts. Their types may differ only if one is on the host,
 /// which then converts.

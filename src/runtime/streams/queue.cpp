@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "core/fault.hpp"
 #include "runtime/access.hpp"
 #include "runtime/devices/device_impl.hpp"
 #include "runtime/devices/plugin_call.hpp"
 #include "runtime/log.hpp"
+#include "runtime/memory/tracked_memory.hpp"
 #include "runtime/process.hpp"
 #include "runtime/streams/stream_impl.hpp"
 
@@ -54,6 +56,57 @@ Queue::Queue(const char* call, const DeviceImpl& device, Role role, void* borrow
   device.require_usable(call);
   if (role != Role::borrowed && device.has_streams()) {
     call_plugin(call, device.name, device.table->create_stream, device.handle, &handle_);
+  }
+}
+
+Queue::~Queue() {
+  // Without a last event, work may still write to it.
+  if (fault_ != nullptr && !forked_or_exiting.load() && (last_event_ || !device_.has_streams())) {
+    log_failure("Destroying a Stream", [&] { report_own_fault("Stream"); });
+    log_failure("Destroying a Stream", [&] {
+      retire({device_.pinned_memory, fault_, sizeof(ovl_fault), nullptr}, last_event_);
+    });
+  }
+}
+
+ovl_fault* Queue::fault() {
+  if (fault_ == nullptr) {
+    ovl_fault* none = nullptr;
+    auto* made = new (device_.pinned_memory.allocate(sizeof(ovl_fault))) ovl_fault{};
+    if (!fault_.compare_exchange_strong(none, made)) {
+      device_.pinned_memory.deallocate(made, sizeof(ovl_fault));
+    }
+  }
+  return fault_;
+}
+
+void Queue::report_fault(const char* call) {
+  std::vector<std::shared_ptr<Queue>> queues{shared_from_this()};
+  for (std::size_t next = 0; next < queues.size(); ++next) {
+    const std::shared_ptr<Queue> queue = queues[next];
+    queue->report_own_fault(call);
+    const std::scoped_lock lock(queue->mutex_);
+    for (const Awaited& entry : queue->awaited_) {
+      if (auto other = entry.queue.lock();
+          other && std::find(queues.begin(), queues.end(), other) == queues.end()) {
+        queues.push_back(std::move(other));
+      }
+    }
+  }
+}
+
+void Queue::report_own_fault(const char* call) {
+  ovl_fault* const fault = fault_;
+  if (fault == nullptr) {
+    return;
+  }
+  const std::atomic_ref state(fault->state);
+  if (std::uint32_t written = OVL_FAULT_WRITTEN;
+      state.load() == written && state.compare_exchange_strong(written, OVL_FAULT_WRITING)) {
+    const ovl_fault found = *fault;
+    state.store(OVL_FAULT_CLEAR);
+    fail(ErrorCode::out_of_range, call, "in an earlier ", name_of_call(found), " on ", device_.name,
+         ", ", found);
   }
 }
 

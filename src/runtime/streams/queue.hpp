@@ -14,6 +14,7 @@
 #include <mutex>
 #include <vector>
 
+#include "openvino_like/plugin.h"
 #include "openvino_like/stream.hpp"
 
 namespace ovl::detail {
@@ -33,6 +34,8 @@ class EventImpl {
 
   void synchronize(const char* call) const;
   bool is_complete(const char* call) const;
+  /// Null if it is gone.
+  std::shared_ptr<Queue> queue() const { return queue_.lock(); }
 
  private:
   friend class Queue;
@@ -51,6 +54,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   enum class Role { default_stream, owned, borrowed };
 
   Queue(const char* call, const DeviceImpl& device, Role role, void* borrowed_handle = nullptr);
+  ~Queue();
 
   const DeviceImpl& device() const { return device_; }
   void* handle() const { return handle_; }
@@ -75,6 +79,12 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Does nothing if this queue is known to be behind that work already.
   void wait_for(const char* call, Queue& other, Ticket ticket);
 
+  /// Where this queue's work describes a bad index or split.
+  ovl_fault* fault();
+  /// Throws such a fault, once, if this queue or one that it waited for has met one. Call it where
+  /// the user waits, and never from a destructor.
+  void report_fault(const char* call);
+
   /// Calls `work` with a Stream of this queue, unless it is closed. Closing waits for that, since
   /// the engine may destroy a borrowed stream straight afterward.
   bool while_open(const std::function<void(const Stream&)>& work);
@@ -93,12 +103,16 @@ class Queue : public std::enable_shared_from_this<Queue> {
     Ticket ticket;
   };
 
+  void report_own_fault(const char* call);
+
   const DeviceImpl& device_;
   const Role role_;
   void* handle_;
   std::atomic<bool> exposed_;
   std::atomic<Ticket> issued_{0};
   std::atomic<Ticket> completed_{0};
+  /// In pinned memory, from its first use on.
+  std::atomic<ovl_fault*> fault_{nullptr};
 
   /// Taken before mutex_.
   std::recursive_mutex closing_;

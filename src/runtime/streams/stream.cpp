@@ -19,6 +19,9 @@ void wait_on_host(const char* call, const std::shared_ptr<EventImpl>& event) {
   if (event) {
     event->synchronize(call);
     release_retired_memory(call, false);
+    if (const std::shared_ptr<Queue> queue = event->queue()) {
+      queue->report_fault(call);
+    }
   }
 }
 

@@ -11,14 +11,19 @@ namespace {
 
 /// The types with no C++ type of their own are also reached through the byte that holds them.
 bool is_accessible_as(element::Type actual, element::Type requested) {
-  return actual == requested || (actual == element::i4 && requested == element::i8) ||
-         ((actual == element::u4 || actual == element::boolean) && requested == element::u8);
+  const bool signed_byte = actual == element::i4 || actual == element::i8;
+  return actual == requested ||
+         (actual.size() == 1 && requested == (signed_byte ? element::i8 : element::u8));
 }
 
 const TensorImpl& accessible(const Tensor& handle, const char* call, bool writable) {
   const TensorImpl& tensor = impl_of(handle, call);
   if (writable && tensor.read_only) {
     fail_read_only(call, tensor);
+  }
+  if (tensor.offset % 2 != 0 && tensor.type.is_packed() && tensor.size != 0) {
+    fail(ErrorCode::invalid_argument, call, tensor,
+         " starts in the middle of a byte, so no pointer can name it. Clone it first.");
   }
   return tensor;
 }

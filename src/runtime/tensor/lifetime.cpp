@@ -199,7 +199,9 @@ void Tensor::set_shape(const Shape& shape) {
          ". Use reshape, or clone it first.");
   }
   const std::size_t size = checked_size(kCall, shape);
-  const std::size_t bytes = byte_size(size, tensor.type.storage_bits());
+  const std::size_t bytes =
+      byte_size(size + (tensor.type.is_packed() && tensor.offset % 2 != 0 ? 1 : 0),
+                tensor.type.storage_bits());
   Storage* const old_storage = tensor.storage;
   const std::size_t room =
       old_storage->capacity -

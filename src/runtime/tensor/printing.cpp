@@ -115,9 +115,9 @@ std::string to_string(const Tensor& tensor) {
     return "null tensor";
   }
   const detail::TensorImpl& impl = *detail::Access::impl(tensor);
-  const std::string place = impl.storage->tracked ? detail::concat(" on ", impl.space()) : "";
-  return detail::concat(impl, place, impl.shape.size() > 1 && impl.size > 0 ? '\n' : ' ',
-                        impl.size == 0 ? "[]" : Printer(tensor).text());
+  const std::string place = impl.storage->tracked ? detail::compose(" on ", impl.space()) : "";
+  return detail::compose(impl, place, impl.shape.size() > 1 && impl.size > 0 ? '\n' : ' ',
+                         impl.size == 0 ? "[]" : Printer(tensor).text());
 }
 
 std::ostream& operator<<(std::ostream& out, const Tensor& tensor) {

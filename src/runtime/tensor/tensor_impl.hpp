@@ -111,6 +111,16 @@ inline void check_defined(const char* call, element::Type type) {
 /// Prints `f32 [2,3]`.
 std::ostream& operator<<(std::ostream& out, const TensorImpl& tensor);
 
+/// Counts a negative axis from the end, of the tensor's axes and `added` new ones.
+inline std::size_t checked_axis(const char* call, const TensorImpl& tensor, int axis,
+                                int added = 0) {
+  const int count = static_cast<int>(tensor.shape.size()) + added;
+  if (axis < -count || axis >= count) {
+    fail(ErrorCode::out_of_range, call, "axis ", axis, " is out of range for ", tensor, ".");
+  }
+  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
+}
+
 /// A new row-major tensor, with errors that name `call`.
 Tensor allocate_tensor(const char* call, element::Type type, const Shape& shape,
                        const Allocator& allocator, const Stream& stream);

@@ -9,19 +9,6 @@ namespace {
 
 using namespace detail;
 
-/// `rank` is the number of places that `axis` may name.
-std::size_t checked_axis(const char* call, const TensorImpl& tensor, int axis, std::size_t rank) {
-  const auto count = static_cast<int>(rank);
-  if (axis < -count || axis >= count) {
-    fail(ErrorCode::out_of_range, call, "axis ", axis, " is out of range for ", tensor, ".");
-  }
-  return static_cast<std::size_t>(axis < 0 ? axis + count : axis);
-}
-
-std::size_t checked_axis(const char* call, const TensorImpl& tensor, int axis) {
-  return checked_axis(call, tensor, axis, tensor.shape.size());
-}
-
 /// A view with the parent's first element, and no axes until add_axis gives it some.
 Tensor begin_scalar_view(const TensorImpl& parent) {
   Tensor view = begin_view(parent);
@@ -269,7 +256,7 @@ Tensor Tensor::unsqueeze(int axis) const {
   constexpr const char* kCall = "Tensor::unsqueeze";
   const TensorImpl& parent = impl_of(*this, kCall);
   const std::size_t rank = parent.shape.size();
-  const std::size_t place = checked_axis(kCall, parent, axis, rank + 1);
+  const std::size_t place = checked_axis(kCall, parent, axis, 1);
   // Any stride would do. This one keeps row-major strides row-major.
   const std::int64_t stride =
       place == rank ? 1

@@ -77,11 +77,11 @@ Tensor borrow_pointer(element::Type type, const Shape& shape, void* data, const 
   const bool strided = !options.strides.empty();
   std::string remedy = strided ? " Strides and the offset count elements, not bytes." : "";
   if (is_padded_nibble(type)) {
-    remedy += concat(" For two values per byte use element::", type, "_packed.");
+    remedy += compose(" For two values per byte use element::", type, "_packed.");
   }
   fail(ErrorCode::out_of_range, "Tensor::wrap", type, " ", shape,
-       strided ? concat(" with strides ", options.strides) : "",
-       options.offset != 0 ? concat(" at offset ", options.offset) : "", " needs ", needed,
+       strided ? compose(" with strides ", options.strides) : "",
+       options.offset != 0 ? compose(" at offset ", options.offset) : "", " needs ", needed,
        " bytes, but the buffer has ", bytes, ".", remedy);
 }
 

@@ -13,42 +13,47 @@ HWY_BEFORE_NAMESPACE();
 namespace ovl::cpu::HWY_NAMESPACE {
 namespace {
 
+using numeric::kIsFloat;
 using numeric::Tag;
+
+/// Calls `visit` for each index of a run of T that it reads.
+template <class T, class Visit>
+HWY_INLINE void for_each_in_run(const std::byte* run, std::int64_t count, const Visit& visit) {
+  constexpr std::int64_t kTurn = 64;
+  std::int64_t first = 0;
+  for (; first + kTurn <= count; first += kTurn) {
+    prefetch_run<T>(run, first, kTurn);
+#pragma GCC ivdep
+    for (std::int64_t index = 0; index < kTurn; ++index) {
+      visit(first + index);
+    }
+  }
+#pragma GCC ivdep
+  for (; first < count; ++first) {
+    visit(first);
+  }
+}
 
 template <class To, class From>
 void convert_loop(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from,
                   std::int64_t count, const std::byte* /*a*/, const std::byte* /*b*/) {
-  const auto convert_one = [&](std::int64_t index) {
+  for_each_in_run<From>(from, count, [&](std::int64_t index) {
     numeric::store(to + index * kWidth<To>,
                    numeric::convert<To>(numeric::load<From>(from + index * kWidth<From>)));
-  };
-  constexpr std::int64_t kTurn = 64;
-  std::int64_t first = 0;
-  for (; first + kTurn <= count; first += kTurn) {
-    prefetch_run<From>(from, first, kTurn);
-    for (std::int64_t index = 0; index < kTurn; ++index) {
-      convert_one(first + index);
-    }
-  }
-  for (; first < count; ++first) {
-    convert_one(first);
-  }
+  });
 }
 
-template <class Float, Operands kOperands>
-void normalize_loop(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from,
+template <class To, class Float, std::uint32_t kTransform, Operands kOperands>
+void transform_loop(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from,
                     std::int64_t count, const std::byte* a, const std::byte* b) {
   constexpr std::int64_t kStep = kOperands == Operands::arrays ? kWidth<Float> : 0;
-  for (std::int64_t index = 0; index < count; ++index) {
-    numeric::store(to + index * kWidth<Float>,
-                   numeric::normalize(numeric::load<Float>(from + index * kWidth<Float>),
-                                      numeric::load<Float>(a + index * kStep),
-                                      numeric::load<Float>(b + index * kStep)));
-  }
+  for_each_in_run<Float>(from, count, [&](std::int64_t index) {
+    const Float value = numeric::apply(
+        kTransform, numeric::kGrid<To>, numeric::load<Float>(from + index * kWidth<Float>),
+        numeric::load<Float>(a + index * kStep), numeric::load<Float>(b + index * kStep));
+    numeric::store(to + index * kWidth<To>, numeric::convert<To>(value));
+  });
 }
-
-template <class T>
-constexpr bool kIsFloat = std::is_floating_point_v<decltype(numeric::decode(T{}))>;
 
 /// Null for the pairs that no route takes: integer hubs never meet floats.
 template <class To, class From, class Hub>
@@ -75,18 +80,37 @@ Stage find_narrow(numeric::Hub hub, element::Type to) {
   });
 }
 
-template <class Float>
-Stage normalize_stage(Operands operands) {
-  return operands == Operands::constant ? normalize_loop<Float, Operands::constant>
-                                        : normalize_loop<Float, Operands::arrays>;
+template <class To, class Float, std::uint32_t kTransform>
+Stage transform_stage(Operands operands) {
+  return operands == Operands::constant ? transform_loop<To, Float, kTransform, Operands::constant>
+                                        : transform_loop<To, Float, kTransform, Operands::arrays>;
 }
 
-Stage find_normalize(numeric::Hub hub, Operands operands) {
-  return hub == numeric::Hub::f64 ? normalize_stage<double>(operands)
-                                  : normalize_stage<float>(operands);
+Stage find_transform(const Conversion& conversion) {
+  const std::uint32_t transform = conversion.transform;
+  const Operands operands = conversion.operands;
+  if (transform == OVL_TRANSFORM_NORMALIZE) {
+    return conversion.hub == numeric::Hub::f64
+               ? transform_stage<double, double, OVL_TRANSFORM_NORMALIZE>(operands)
+               : transform_stage<float, float, OVL_TRANSFORM_NORMALIZE>(operands);
+  }
+  if (transform == OVL_TRANSFORM_DEQUANTIZE) {
+    return transform_stage<float, float, OVL_TRANSFORM_DEQUANTIZE>(operands);
+  }
+  return numeric::visit(conversion.to, [&]<class To>(Tag<To>) -> Stage {
+    if constexpr (sizeof(To) <= (kIsFloat<To> ? 1 : 2) && !std::is_same_v<To, numeric::Bool> &&
+                  !std::is_same_v<To, numeric::F8E8M0>) {
+      return transform == OVL_TRANSFORM_QUANTIZE_F16
+                 ? transform_stage<To, float, OVL_TRANSFORM_QUANTIZE_F16>(operands)
+             : transform == OVL_TRANSFORM_QUANTIZE_BF16
+                 ? transform_stage<To, float, OVL_TRANSFORM_QUANTIZE_BF16>(operands)
+                 : transform_stage<To, float, OVL_TRANSFORM_QUANTIZE>(operands);
+    }
+    return nullptr;
+  });
 }
 
-ConvertKernels kernels() { return {find_widen, find_normalize, find_narrow}; }
+ConvertKernels kernels() { return {find_widen, find_transform, find_narrow}; }
 
 }  // namespace
 }  // namespace ovl::cpu::HWY_NAMESPACE

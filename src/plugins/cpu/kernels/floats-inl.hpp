@@ -31,6 +31,9 @@ template <class T>
 constexpr bool kIsFusedSource = kIsFusedResult<T> || (std::is_integral_v<T> && sizeof(T) <= 2);
 
 template <class T>
+constexpr bool kIsIntegerNibble = std::is_same_v<T, numeric::I4> || std::is_same_v<T, numeric::U4>;
+
+template <class T>
 HWY_INLINE FloatVector load_floats(const std::byte* from) {
   const Floats d;
   const hn::RebindToSigned<Floats> d32;
@@ -43,6 +46,12 @@ HWY_INLINE FloatVector load_floats(const std::byte* from) {
   } else if constexpr (std::is_same_v<T, BF16>) {
     return hn::BitCast(
         d, hn::ShiftLeft<16>(hn::PromoteTo(d32, hn::LoadU(d16, as<std::uint16_t>(from)))));
+  } else if constexpr (kIsIntegerNibble<T>) {
+    const auto bytes =
+        hn::PromoteTo(d32, hn::LoadU(hn::Rebind<std::uint8_t, Floats>(), as<std::uint8_t>(from)));
+    return hn::ConvertTo(d, std::is_same_v<T, numeric::U4>
+                                ? hn::And(bytes, hn::Set(d32, 15))
+                                : hn::ShiftRight<28>(hn::ShiftLeft<28>(bytes)));
   } else {
     return hn::ConvertTo(d, hn::PromoteTo(d32, hn::LoadU(hn::Rebind<T, Floats>(), as<T>(from))));
   }

@@ -30,15 +30,21 @@ struct Converted {
   const std::byte* from;
 };
 
-template <class T>
-struct NormalizedByArrays {
+template <std::uint32_t kTransform>
+HWY_INLINE FloatVector apply(FloatVector values, FloatVector a, FloatVector b) {
+  const FloatVector centred = hn::Sub(values, a);
+  return kTransform == OVL_TRANSFORM_NORMALIZE ? hn::Div(centred, b) : hn::Mul(centred, b);
+}
+
+template <class T, std::uint32_t kTransform>
+struct TransformedByArrays {
   using From = T;
   static constexpr Operands kOperands = Operands::arrays;
 
-  HWY_INLINE NormalizedByArrays(const std::byte* from, const std::byte* a, const std::byte* b)
+  HWY_INLINE TransformedByArrays(const std::byte* from, const std::byte* a, const std::byte* b)
       : values(from, a, b), means(a, a, b), scales(b, a, b) {}
   HWY_INLINE FloatVector operator()(std::int64_t index) const {
-    return hn::Div(hn::Sub(values(index), means(index)), scales(index));
+    return apply<kTransform>(values(index), means(index), scales(index));
   }
 
   Converted<T> values;
@@ -46,23 +52,26 @@ struct NormalizedByArrays {
   Converted<float> scales;
 };
 
-template <class T>
-struct Normalized {
+template <class T, std::uint32_t kTransform>
+struct Transformed {
   using From = T;
   static constexpr Operands kOperands = Operands::constant;
 
-  HWY_INLINE Normalized(const std::byte* from, const std::byte* a, const std::byte* b)
+  HWY_INLINE Transformed(const std::byte* from, const std::byte* a, const std::byte* b)
       : values(from, a, b),
         mean(hn::Set(Floats(), numeric::load<float>(a))),
         scale(hn::Set(Floats(), numeric::load<float>(b))) {}
   HWY_INLINE FloatVector operator()(std::int64_t index) const {
-    return hn::Div(hn::Sub(values(index), mean), scale);
+    return apply<kTransform>(values(index), mean, scale);
   }
 
   Converted<T> values;
   FloatVector mean;
   FloatVector scale;
 };
+
+template <class T>
+using Normalized = Transformed<T, OVL_TRANSFORM_NORMALIZE>;
 
 /// The same bits as Normalized at several times the speed. A product with the rounded reciprocal,
 /// corrected once by its exact remainder, is the correctly rounded quotient as long as nothing
@@ -186,19 +195,32 @@ void normalize(std::byte* to, const std::byte* from, std::int64_t count, const s
 }
 
 template <class To, class From, bool kStreaming>
-Stage stage_for(Operands operands) {
-  return operands == Operands::none       ? kStage<To, Converted<From>, kStreaming>
-         : operands == Operands::constant ? normalize<To, From, kStreaming>
-                                          : kStage<To, NormalizedByArrays<From>, kStreaming>;
+Stage stage_for(const Conversion& conversion) {
+  const bool constant = conversion.operands == Operands::constant;
+  // f32 serves the quantised types that are widened first.
+  if constexpr (!numeric::kIsFloat<From> || std::is_same_v<From, float>) {
+    if (conversion.transform == OVL_TRANSFORM_DEQUANTIZE) {
+      return constant ? kStage<To, Transformed<From, OVL_TRANSFORM_DEQUANTIZE>, kStreaming>
+                      : kStage<To, TransformedByArrays<From, OVL_TRANSFORM_DEQUANTIZE>, kStreaming>;
+    }
+  }
+  if constexpr (kIsFusedSource<From>) {
+    if (conversion.transform == OVL_TRANSFORM_NORMALIZE) {
+      return constant ? normalize<To, From, kStreaming>
+                      : kStage<To, TransformedByArrays<From, OVL_TRANSFORM_NORMALIZE>, kStreaming>;
+    }
+  }
+  return conversion.transform == OVL_TRANSFORM_NONE ? kStage<To, Converted<From>, kStreaming>
+                                                    : nullptr;
 }
 
 Stage find(const Conversion& conversion) {
   return numeric::visit(conversion.from, [&]<class From>(Tag<From>) {
     return numeric::visit(conversion.to, [&]<class To>(Tag<To>) -> Stage {
-      if constexpr (kIsFusedSource<From> && kIsFusedResult<To>) {
+      if constexpr ((kIsFusedSource<From> || kIsIntegerNibble<From>)&&kIsFusedResult<To>) {
         if (conversion.hub == numeric::Hub::f32) {
-          return conversion.streaming ? stage_for<To, From, true>(conversion.operands)
-                                      : stage_for<To, From, false>(conversion.operands);
+          return conversion.streaming ? stage_for<To, From, true>(conversion)
+                                      : stage_for<To, From, false>(conversion);
         }
       }
       return nullptr;

@@ -9,7 +9,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/conversion_route.hpp"
+#include "core/descriptors.hpp"
+#include "core/indices.hpp"
 #include "plugins/cpu/instruction_set.hpp"
 
 namespace ovl::cpu {
@@ -45,12 +46,35 @@ using Mover = void (*)(const Move& move, std::byte* to, const std::byte* from);
 /// The Mover for any Move, an element or a short dense row at a time.
 void move_elements(const Move& move, std::byte* to, const std::byte* from);
 
+/// A gather or a scatter of pieces of `bytes`, made `lines` times over. Each Steps has the distance
+/// between lines as its `row`, and between the pieces that indices count as its `col`.
+struct IndexedMove {
+  numeric::Indices indices;
+  bool gathers;
+  bool streaming;
+  std::int64_t bytes;
+  std::int64_t lines;
+  Steps to;
+  Steps from;
+  /// A scatter deals its rows into `shares`, a power of two, and writes those of one.
+  std::uint64_t shares;
+  std::uint64_t share;
+};
+
 // Each `find` returns null for a Move that is not of its kind. A streaming mover writes past the
 // caches.
 struct RowKernels {
   /// Never null.
   Mover (*find)(const Move& move);
   Mover (*find_streaming)(const Move& move);
+  /// For the indices at positions [begin, end).
+  void (*move_indexed)(const IndexedMove& move, std::byte* to, const std::byte* from,
+                       std::int64_t begin, std::int64_t end);
+};
+/// Between packed values, at nibble addresses, and a byte for each in dense rows.
+struct NibbleKernels {
+  Mover unpack;
+  Mover pack;
 };
 struct TransposeKernels {
   Mover (*find)(const Move& move);
@@ -77,6 +101,7 @@ struct Conversion {
   numeric::Hub hub;
   Operands operands = Operands::none;
   bool streaming = false;
+  std::uint32_t transform = OVL_TRANSFORM_NONE;
 };
 
 struct FusedKernels {
@@ -85,10 +110,53 @@ struct FusedKernels {
 };
 struct ConvertKernels {
   Stage (*find_widen)(element::Type from, numeric::Hub hub);
-  Stage (*find_normalize)(numeric::Hub hub, Operands operands);
+  /// From the hub's type to the same, or for a quantisation straight to the result.
+  Stage (*find_transform)(const Conversion& conversion);
   Stage (*find_narrow)(numeric::Hub hub, element::Type to);
 };
 
+/// A segment reduction, with sizes in elements.
+struct Segments {
+  const std::byte* values;
+  const std::byte* values_end;
+  std::byte* results;
+  numeric::Indices splits;
+  std::int64_t width;
+  /// A segment with more rows is reduced in pieces of this many.
+  std::int64_t piece_rows;
+  bool mean;
+};
+
+/// At most kMostColumns.
+struct Columns {
+  std::int64_t first;
+  std::int64_t count;
+};
+inline constexpr std::int64_t kMostColumns = 1024;
+
+/// A total takes at most 8 bytes, and has a slot of that size for each column of a row.
+struct SegmentKernels {
+  /// May write anything to the results of segments that go in pieces.
+  void (*reduce_short)(const Segments& work, std::int64_t begin, std::int64_t end, Columns columns);
+  void (*reduce_piece)(const Segments& work, std::int64_t first_row, std::int64_t end_row,
+                       Columns columns, std::uint64_t* totals);
+  void (*join_pieces)(const Segments& work, std::int64_t segment, const std::uint64_t* totals);
+};
+struct ReduceKernels {
+  SegmentKernels (*find)(const ovl_reduce_op& op);
+};
+
+struct CheckKernels {
+  /// Whether the entries at [begin, end) are good. Raises `longest` to at least their longest
+  /// segment.
+  bool (*check_entries)(const numeric::IndexRule& rule, std::int64_t begin, std::int64_t end,
+                        std::int64_t& longest);
+  bool (*are_close)(const ovl_compare_op& op, std::int64_t begin, std::int64_t end);
+};
+
+NibbleKernels nibble_kernels(InstructionSet isa);
+ReduceKernels reduce_kernels(InstructionSet isa);
+CheckKernels check_kernels(InstructionSet isa);
 RowKernels row_kernels(InstructionSet isa);
 TransposeKernels transpose_kernels(InstructionSet isa);
 InterleaveKernels interleave_kernels(InstructionSet isa);
@@ -104,7 +172,10 @@ struct Kernels {
         transpose(transpose_kernels(isa)),
         interleave(interleave_kernels(isa)),
         fused(fused_kernels(isa)),
-        convert(convert_kernels(isa)) {}
+        convert(convert_kernels(isa)),
+        nibbles(nibble_kernels(isa)),
+        reduce(reduce_kernels(isa)),
+        checks(check_kernels(isa)) {}
 
   Mover find_mover(const Move& move) const {
     Mover mover = interleave.find(move);
@@ -123,6 +194,9 @@ struct Kernels {
   InterleaveKernels interleave;
   FusedKernels fused;
   ConvertKernels convert;
+  NibbleKernels nibbles;
+  ReduceKernels reduce;
+  CheckKernels checks;
 };
 
 }  // namespace ovl::cpu

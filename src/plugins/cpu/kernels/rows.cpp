@@ -1,4 +1,4 @@
-// Movers that work along rows: copy, fill and reverse.
+// Movers that work along rows: copy, fill, reverse, gather and scatter.
 
 // clang-format off
 #include "plugins/cpu/kernels/targets.hpp"
@@ -7,6 +7,8 @@
 #include <hwy/foreach_target.h>
 #include "plugins/cpu/kernels/lines-inl.hpp"
 // clang-format on
+
+#include "core/short_copy.hpp"
 
 #if HWY_TARGET & OVL_SIMD_TARGETS
 HWY_BEFORE_NAMESPACE();
@@ -153,7 +155,60 @@ Mover find(const Move& move) {
   return mover != nullptr ? mover : move_elements;
 }
 
-RowKernels kernels() { return {find, find_along_rows<true>}; }
+template <class Index, class Copier>
+HWY_INLINE void move_pieces(const IndexedMove& move, std::byte* to, const std::byte* from,
+                            std::int64_t begin, std::int64_t end, const Copier& copy_piece) {
+  const auto index_at = [&](std::int64_t position) -> std::int64_t {
+    return numeric::load<Index>(move.indices.first + position * kWidth<Index>);
+  };
+  // The hardware cannot guess where the next rows start, and finds a row's end by itself.
+  const std::int64_t fetched = move.bytes < 32 ? 0 : std::min<std::int64_t>(move.bytes, 512);
+  const std::int64_t ahead = move.bytes > 512 ? 1 : 8;
+  for (std::int64_t line = 0; line < move.lines; ++line) {
+    std::byte* const to_line = to + line * move.to.row;
+    const std::byte* const from_line = from + line * move.from.row;
+    if (move.gathers) {
+      for (std::int64_t position = begin; position < end; ++position) {
+        for (std::int64_t at = 0; at < fetched && position + ahead < end; at += kLineBytes) {
+          prefetch(from_line, index_at(position + ahead) * move.from.col + at);
+        }
+        copy_piece(to_line + position * move.to.col,
+                   from_line + index_at(position) * move.from.col);
+      }
+      continue;
+    }
+    for (std::int64_t position = begin; position < end; ++position) {
+      const std::int64_t index = index_at(position);
+      if (move.shares == 1 || (static_cast<std::uint64_t>(index) * 0x9E3779B97F4A7C15 >> 40 &
+                               (move.shares - 1)) == move.share) {
+        copy_piece(to_line + index * move.to.col, from_line + position * move.from.col);
+      }
+    }
+  }
+}
+
+void move_indexed(const IndexedMove& given, std::byte* to, const std::byte* from,
+                  std::int64_t begin, std::int64_t end) {
+  const IndexedMove move = given;
+  const auto run = [&](const auto& copy_piece) HWY_ATTR {
+    move.indices.wide ? move_pieces<std::int64_t>(move, to, from, begin, end, copy_piece)
+                      : move_pieces<std::int32_t>(move, to, from, begin, end, copy_piece);
+  };
+  if (move.bytes > 0 && move.bytes < kLineBytes) {
+    detail::with_piece_copier(move.bytes, run);
+  } else if (move.streaming) {
+    run([&](std::byte* row, const std::byte* source)
+            HWY_ATTR { stream_row(row, source, move.bytes); });
+  } else if (move.bytes <= kShortRowBytes) {
+    run([&](std::byte* row, const std::byte* source)
+            HWY_ATTR { copy_short_row(row, source, move.bytes); });
+  } else {
+    run([&](std::byte* row, const std::byte* source)
+            HWY_ATTR { copy_row(row, source, move.bytes); });
+  }
+}
+
+RowKernels kernels() { return {find, find_along_rows<true>, move_indexed}; }
 
 }  // namespace
 }  // namespace ovl::cpu::HWY_NAMESPACE

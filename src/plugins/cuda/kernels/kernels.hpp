@@ -63,12 +63,23 @@ template <class Hub, std::size_t kOperands>
 OVL_RULE Hub transformed(Hub value, const Position<kOperands>& position, const Launch& launch,
                          std::int64_t row, std::int64_t col) {
   if constexpr (kOperands == kOperandCount) {
-    return numeric::normalize(
-        value, read<Hub>(position.at[kA] + row * launch.row_steps[kA] + col * launch.col_steps[kA]),
+    return numeric::apply(
+        launch.transform, launch.grid, value,
+        read<Hub>(position.at[kA] + row * launch.row_steps[kA] + col * launch.col_steps[kA]),
         read<Hub>(position.at[kB] + row * launch.row_steps[kB] + col * launch.col_steps[kB]));
   } else {
     return value;
   }
+}
+
+template <class T>
+OVL_RULE T read_element(const char* address, bool packed) {
+  if constexpr (numeric::kIsNibble<T>) {
+    if (packed) {
+      return {numeric::load_nibble(address)};
+    }
+  }
+  return read<T>(address);
 }
 
 struct NoSharedMemory {};
@@ -112,7 +123,81 @@ struct alignas(kGroup * sizeof(T) < 16 ? kGroup * sizeof(T) : 16) Group {
   T values[kGroup];
 };
 
-/// Any conversion, in groups along the columns. With four operands it normalises.
+/// Reads the first `count` of a group from the source.
+template <class T>
+OVL_RULE Group<T> read_group(const Launch& launch, const char* first, std::uint32_t count) {
+  const bool whole = launch.vectors[kSrc] && count == kGroup;
+  Group<T> group{};
+  if constexpr (numeric::kIsNibble<T>) {
+    if (whole && launch.packed[kSrc]) {
+      const auto nibbles =
+          read<std::uint16_t>(reinterpret_cast<const char*>(numeric::byte_of(first)));
+      OVL_UNROLL
+      for (std::uint32_t col = 0; col < kGroup; ++col) {
+        group.values[col].bits = static_cast<std::uint8_t>(nibbles >> 4 * col);
+      }
+      return group;
+    }
+  }
+  if (whole) {
+    return read<Group<T>>(first);
+  }
+  OVL_UNROLL
+  for (std::uint32_t col = 0; col < kGroup; ++col) {
+    if (col < count) {
+      group.values[col] =
+          read_element<T>(first + col * launch.col_steps[kSrc], launch.packed[kSrc]);
+    }
+  }
+  return group;
+}
+
+template <class T>
+OVL_RULE void write_packed_group(const Launch& launch, char* first, std::uint32_t count,
+                                 const Group<T>& group) {
+  std::uint32_t nibbles = 0;
+  OVL_UNROLL
+  for (std::uint32_t col = 0; col < kGroup; ++col) {
+    nibbles |= (group.values[col].bits & 15U) << 4 * col;
+  }
+  if (launch.vectors[kDst] && count == kGroup) {
+    write(reinterpret_cast<char*>(numeric::byte_of(first)), static_cast<std::uint16_t>(nibbles));
+    return;
+  }
+  for (std::uint32_t col = 0; col < count; ++col) {
+    char* const at = first + col * launch.col_steps[kDst];
+    const auto bits = static_cast<std::uint8_t>(nibbles >> 4 * col);
+    if (launch.col_steps[kDst] == 1 && !numeric::is_high(at) && col + 1 < count) {
+      *numeric::byte_of(at) = bits;
+      ++col;
+    } else {
+      numeric::store_nibble(at, bits);
+    }
+  }
+}
+
+template <class T>
+OVL_RULE void write_group(const Launch& launch, char* first, std::uint32_t count,
+                          const Group<T>& group) {
+  if constexpr (numeric::kIsNibble<T>) {
+    if (launch.packed[kDst]) {
+      write_packed_group(launch, first, count, group);
+      return;
+    }
+  }
+  if (launch.vectors[kDst] && count == kGroup) {
+    write(first, group);
+    return;
+  }
+  OVL_UNROLL
+  for (std::uint32_t col = 0; col < kGroup; ++col) {
+    if (col < count) {
+      write(first + col * launch.col_steps[kDst], group.values[col]);
+    }
+  }
+}
+
+/// Any conversion, in groups along the columns. With four operands it has a transform.
 template <class Hub, std::size_t kOperands>
 struct ConvertKernel {
   static constexpr std::uint32_t kItems = 2;
@@ -139,17 +224,7 @@ struct ConvertKernel {
       Group<From> groups[kItems]{};
       OVL_UNROLL
       for (std::uint32_t k = 0; k < kItems; ++k) {
-        if (launch.vectors[kSrc] && counts[k] == kGroup) {
-          groups[k] = read<Group<From>>(positions[k].at[kSrc]);
-          continue;
-        }
-        OVL_UNROLL
-        for (std::uint32_t col = 0; col < kGroup; ++col) {
-          if (col < counts[k]) {
-            groups[k].values[col] =
-                read<From>(positions[k].at[kSrc] + col * launch.col_steps[kSrc]);
-          }
-        }
+        groups[k] = read_group<From>(launch, positions[k].at[kSrc], counts[k]);
       }
       OVL_UNROLL
       for (std::uint32_t index = 0; index < kItems * kGroup; ++index) {
@@ -175,16 +250,7 @@ struct ConvertKernel {
         for (std::uint32_t col = 0; col < kGroup; ++col) {
           group.values[col] = convert_value<To>(numeric::decode(values[k][col]));
         }
-        if (launch.vectors[kDst] && counts[k] == kGroup) {
-          write(positions[k].at[kDst], group);
-          continue;
-        }
-        OVL_UNROLL
-        for (std::uint32_t col = 0; col < kGroup; ++col) {
-          if (col < counts[k]) {
-            write(positions[k].at[kDst] + col * launch.col_steps[kDst], group.values[col]);
-          }
-        }
+        write_group(launch, positions[k].at[kDst], counts[k], group);
       }
     });
   }
@@ -220,8 +286,9 @@ struct TransposeKernel {
       for (std::uint32_t turn = 0; turn < kSide / kLinesAtOnce; ++turn) {
         const std::uint32_t col = first_line + turn * kLinesAtOnce;
         if (along < rows && col < cols) {
-          const auto value = read<From>(corner.at[kSrc] + along * launch.row_steps[kSrc] +
-                                        col * launch.col_steps[kSrc]);
+          const auto value = read_element<From>(
+              corner.at[kSrc] + along * launch.row_steps[kSrc] + col * launch.col_steps[kSrc],
+              launch.packed[kSrc]);
           shared.tile[col][along] = change<Held>(value);
         }
       }
@@ -252,6 +319,15 @@ struct TransposeKernel {
   }
 };
 
+template <class Visitor>
+void visit_word(std::uint8_t width, const Visitor& visitor) {
+  width == 1   ? visitor(std::uint8_t{})
+  : width == 2 ? visitor(std::uint16_t{})
+  : width == 4 ? visitor(std::uint32_t{})
+  : width == 8 ? visitor(std::uint64_t{})
+               : visitor(Bits128{});
+}
+
 /// Calls `visitor(Tag<K>{})` for the kernel K that a launch names.
 template <class Visitor>
 void visit_kernel(const Launch& launch, const Visitor& visitor) {
@@ -268,12 +344,8 @@ void visit_kernel(const Launch& launch, const Visitor& visitor) {
                                      : visitor(Tag<TransposeKernel<Hub, true, kOperands>>{});
   };
   if (launch.kernel == Kernel::move || launch.kernel == Kernel::transposing_move) {
-    launch.width == 1   ? move(std::uint8_t{})
-    : launch.width == 2 ? move(std::uint16_t{})
-    : launch.width == 4 ? move(std::uint32_t{})
-    : launch.width == 8 ? move(std::uint64_t{})
-                        : move(Bits128{});
-  } else if (launch.normalizes) {
+    visit_word(launch.width, move);
+  } else if (launch.transform != OVL_TRANSFORM_NONE) {
     constexpr std::integral_constant<std::size_t, kOperandCount> kAll;
     launch.hub == numeric::Hub::f64 ? convert_through(Tag<double>{}, kAll)
                                     : convert_through(Tag<float>{}, kAll);

@@ -3,8 +3,10 @@
 // What one kernel launch is told. Like the kernels, this is C++17 that the CPU can run too.
 
 #include <cstdint>
+#include <variant>
 
-#include "core/conversion_route.hpp"
+#include "core/descriptors.hpp"
+#include "core/indices.hpp"
 
 namespace ovl::cuda {
 
@@ -63,7 +65,10 @@ struct Launch {
   numeric::Hub hub;
   element::Id to;
   element::Id from;
-  bool normalizes;
+  std::uint8_t transform;
+  numeric::Grid grid;
+  /// Such an operand has nibble addresses.
+  bool packed[2];
   /// The source of a move is `value`.
   bool fills;
   /// Whether a conversion may read or write each whole group as one vector.
@@ -85,6 +90,72 @@ struct Launch {
   int loop_count;
   Loop loops[kMostLoops];
 };
+
+/// A gather or a scatter: a move whose operand kA is the index, and whose table stays at row 0.
+struct IndexLaunch {
+  Launch move;
+  numeric::IndexRule indices;
+  /// Bytes from one row of the table to the next.
+  std::int64_t table_step;
+  /// For each row that a scatter names, the last position that does. Null if there is only one.
+  const long long* winners;
+  ovl_fault* fault;
+  std::uint32_t blocks;
+};
+
+/// Fills in a scatter's winners, in two launches: the first only clears them.
+struct WinnerLaunch {
+  numeric::IndexRule indices;
+  long long* winners;
+  bool clears;
+  std::uint32_t blocks;
+};
+
+/// A block's threads form tiles of `columns` by `lanes`, and a tile's lanes share its rows.
+struct ReduceLaunch {
+  enum class Stage : std::uint8_t {
+    /// A tile for each segment of at most `window` rows.
+    short_segments,
+    /// A tile for each `window` rows of the values. It holds parts of two long segments at most,
+    /// and
+    /// leaves their totals.
+    windows,
+    /// The same tiles. Where a long segment starts, its totals are joined.
+    joins,
+  };
+
+  Stage stage;
+  element::Id type;
+  std::uint32_t reduction;
+  numeric::IndexRule splits;
+  const char* values;
+  char* results;
+  /// 8 bytes for each column, twice for each window.
+  char* totals;
+  std::int64_t width;
+  std::int64_t window;
+  /// Powers of two.
+  std::uint32_t columns;
+  std::uint32_t lanes;
+  /// Segments or windows, and the tiles across each.
+  std::int64_t units;
+  std::int64_t tiles_across;
+  std::int64_t first_block;
+  ovl_fault* fault;
+  std::uint32_t blocks;
+};
+
+struct CompareLaunch {
+  element::Id type;
+  numeric::Closeness is_close;
+  std::int64_t count;
+  const char* actual;
+  const char* expected;
+  char* differs;
+  std::uint32_t blocks;
+};
+
+using AnyLaunch = std::variant<Launch, IndexLaunch, WinnerLaunch, ReduceLaunch, CompareLaunch>;
 
 /// Where an item or a tile starts in the first kOperands operands.
 template <std::size_t kOperands>

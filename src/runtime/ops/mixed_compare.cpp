@@ -1,3 +1,5 @@
+#include "runtime/ops/mixed_compare.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -5,15 +7,10 @@
 #include <vector>
 
 #include "core/parts.hpp"
-#include "openvino_like/operations.hpp"
-#include "runtime/tensor/tensor_impl.hpp"
 
-namespace ovl {
+namespace ovl::detail {
 namespace {
 
-using namespace detail;
-
-constexpr const char* kCall = "allclose";
 // Two blocks of doubles stay in the second-level cache.
 constexpr std::size_t kBlockElements = 16384;
 
@@ -74,26 +71,12 @@ bool blocks_are_close(const Values& actual, const Values& expected, const Tolera
 
 }  // namespace
 
-bool allclose(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance,
-              const Stream& stream) {
-  const TensorImpl& left = impl_of(actual, kCall, "actual tensor");
-  const TensorImpl& right = impl_of(expected, kCall, "expected tensor");
-  if (!(tolerance.relative >= 0 && tolerance.absolute >= 0)) {
-    fail(ErrorCode::invalid_argument, kCall, "tolerances must be 0 or more, but relative is ",
-         tolerance.relative, " and absolute is ", tolerance.absolute, ".");
-  }
-  const std::optional<Shape> shape = common_shape(left.shape, right.shape);
-  if (!shape) {
-    fail(ErrorCode::invalid_argument, kCall, left, " and ", right,
-         " do not broadcast to one shape.");
-  }
-  bool close = true;
+bool are_close_in_any_types(const Tensor& actual, const Tensor& expected,
+                            const Tolerance& tolerance, const Stream& stream) {
   const auto compare = [&](const Tensor& one, const Tensor& other) {
-    close = close && blocks_are_close(read(one, stream), read(other, stream), tolerance);
+    return blocks_are_close(read(one, stream), read(other, stream), tolerance);
   };
-  for_each_part(kBlockElements, compare, actual.broadcast_to(*shape),
-                expected.broadcast_to(*shape));
-  return close;
+  return all_parts(kBlockElements, compare, actual, expected);
 }
 
-}  // namespace ovl
+}  // namespace ovl::detail
