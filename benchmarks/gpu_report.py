@@ -1,107 +1,16 @@
 """Times openvino_like beside PyTorch and a plain copy on a GPU, and prints one table."""
 
 import argparse
-import ctypes
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
+from bridge import TYPES, Bridge, describe, repeated
 from cases import ON_A_GPU, Case
 from report import print_table
 
-TYPES = {
-    "u8": torch.uint8,
-    "f16": torch.float16,
-    "bf16": torch.bfloat16,
-    "f32": torch.float32,
-}
-NAMES = {dtype: name for name, dtype in TYPES.items()}
 
-Repeat = Callable[[int], None]
-
-
-class Buffer(ctypes.Structure):
-    _fields_ = (
-        ("base", ctypes.c_void_p),
-        ("bytes", ctypes.c_size_t),
-        ("type", ctypes.c_char_p),
-        ("place", ctypes.c_char_p),
-        ("offset", ctypes.c_size_t),
-        ("rank", ctypes.c_size_t),
-        ("shape", ctypes.POINTER(ctypes.c_int64)),
-        ("strides", ctypes.POINTER(ctypes.c_int64)),
-    )
-
-
-def describe(tensor: torch.Tensor, place: str) -> Buffer:
-    lengths = ctypes.c_int64 * tensor.dim()
-    storage = tensor.untyped_storage()
-    return Buffer(
-        storage.data_ptr(),
-        storage.nbytes(),
-        NAMES[tensor.dtype].encode(),
-        place.encode(),
-        tensor.storage_offset(),
-        tensor.dim(),
-        lengths(*tensor.shape),
-        lengths(*tensor.stride()),
-    )
-
-
-def repeated(work: Callable[[], object]) -> Repeat:
-    def repeat(times: int) -> None:
-        for _ in range(times):
-            work()
-
-    return repeat
-
-
-class Bench:
-    def __init__(self, bridge: Path, device: str) -> None:
-        self.device = torch.device(device)
-        self.on_gpu = self.device.type == "cuda"
-        self.bridge = ctypes.CDLL(str(bridge.resolve()))
-        native = None
-        if self.on_gpu:
-            torch.cuda.set_device(self.device)
-            torch.cuda.set_stream(torch.cuda.Stream())
-            native = torch.cuda.current_stream().cuda_stream
-        self.call("open", device.encode(), ctypes.c_void_p(native))
-
-    def call(self, name: str, *arguments: object) -> None:
-        function = self.bridge[f"bridge_{name}"]
-        function.restype = ctypes.c_char_p
-        if error := function(*arguments):
-            raise RuntimeError(error.decode())
-
-    def ours(self, times: int) -> None:
-        self.call("run", ctypes.c_size_t(times))
-
-    def settle(self) -> None:
-        if self.on_gpu:
-            torch.cuda.synchronize()
-
-    def seconds(self, repeat: Repeat, times: int) -> float:
-        self.settle()
-        if not self.on_gpu:
-            began = time.perf_counter()
-            repeat(times)
-            return time.perf_counter() - began
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
-        repeat(times)
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) / 1e3
-
-    def nanoseconds(self, repeat: Repeat) -> float:
-        repeat(1)
-        times = 2
-        while self.seconds(repeat, times) < 0.01:
-            times *= 2
-        return min(self.seconds(repeat, times) for _ in range(5)) / times * 1e9
-
+class Bench(Bridge):
     def put(self, tensor: torch.Tensor, place: str) -> torch.Tensor:
         if place == "device":
             return tensor.to(self.device)
@@ -129,7 +38,7 @@ class Bench:
         mean = mean.to(self.device)
         operand = describe(mean, "device")
         buffers = [describe(result, result_place), describe(source, source_place), operand, operand]
-        self.call("prepare", case.kind.encode(), (Buffer * 4)(*buffers))
+        self.prepare(case.kind, buffers)
 
         def theirs() -> object:
             if case.kind == "create":
@@ -168,7 +77,7 @@ def main() -> None:
     bench = Bench(options.bridge, options.device)
     name = torch.cuda.get_device_name() if bench.on_gpu else "CPU"
     print(f"{name}; PyTorch {torch.__version__}, called from Python\n")
-    print_table([case for case, _, _ in ON_A_GPU], [bench.measure(*row) for row in ON_A_GPU])
+    print_table([case.title for case, _, _ in ON_A_GPU], [bench.measure(*row) for row in ON_A_GPU])
 
 
 if __name__ == "__main__":

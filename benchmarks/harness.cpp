@@ -38,9 +38,9 @@ Buffer allocate(std::size_t bytes) {
 
 Case parse(const std::string& line) {
   static const std::map<std::string, Kind> kKinds{
-      {"create", Kind::create},      {"wrap", Kind::wrap}, {"view", Kind::view},
-      {"fresh", Kind::fresh},        {"copy", Kind::copy}, {"copy_new", Kind::copy_new},
-      {"normalize", Kind::normalize}};
+      {"create", Kind::create},       {"wrap", Kind::wrap},      {"view", Kind::view},
+      {"fresh", Kind::fresh},         {"copy", Kind::copy},      {"copy_new", Kind::copy_new},
+      {"normalize", Kind::normalize}, {"traffic", Kind::traffic}};
   std::istringstream in(line);
   Case c{};
   std::string kind;

@@ -23,6 +23,7 @@ enum class Kind {
   copy,       ///< From the strided `source` into the row-major `destination`.
   copy_new,   ///< The same, into a new tensor.
   normalize,  ///< As `copy`, with `mean` and `scale` along the first axis.
+  traffic,    ///< For the limit alone: read the whole buffer, and write the destination.
 };
 
 struct Case {

@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from cases import HEADLINE, OTHERS, Case
+from cases import HEADLINE, OTHERS
 
 PEERS = {"openvino": "OpenVINO", "torch": "libtorch", "open3d": "Open3D", "onednn": "oneDNN"}
 
@@ -27,12 +27,11 @@ def find_contestants(programs: Path) -> dict[str, list[str]]:
     return found
 
 
-def run_once(command: list[str], cases: list[Case]) -> tuple[str, dict[int, float]]:
+def run_lines(command: list[str], lines: list[str]) -> tuple[str, dict[int, float]]:
     """The contestant's version, and its best nanoseconds for each case that it can do."""
-    lines = "".join(case.line(str(index)) + "\n" for index, case in enumerate(cases))
     version, *results = subprocess.run(
         command,
-        input=lines,
+        input="".join(line + "\n" for line in lines),
         stdout=subprocess.PIPE,
         text=True,
         check=True,
@@ -53,14 +52,14 @@ def duration(nanoseconds: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
 
 
-def print_table(cases: list[Case], times: list[dict[str, float]]) -> None:
+def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
     rows = [["case", "ours", "fastest peer", "speed-up", "limit", "of limit", "rule"]]
     speedups = []
-    for case, peers in zip(cases, times, strict=True):
+    for title, peers in zip(titles, times, strict=True):
         ours = peers.pop("ours")
         limit = peers.pop("limit", None)
         share = limit / ours if limit else 0
-        row = [case.title, duration(ours), "", "", "", "", ""]
+        row = [title, duration(ours), "", "", "", "", ""]
         if limit:
             row[4:6] = [duration(limit), f"{share:.0%}"]
         if peers:
@@ -96,16 +95,17 @@ def main() -> None:
     contestants = find_contestants(options.programs)
     samples: list[dict[str, list[float]]] = [defaultdict(list) for _ in cases]
     versions = {}
+    lines = [case.line(str(index)) for index, case in enumerate(cases)]
     # Contestants take turns, so that each meets the machine's quiet spells.
     for turn in range(options.rounds):
         print(f"Round {turn + 1} of {options.rounds}", file=sys.stderr)
         for name, command in contestants.items():
             if name not in options.skip:
-                versions[name], best = run_once(command, cases)
+                versions[name], best = run_lines(command, lines)
                 for index, time in best.items():
                     samples[index][name].append(time)
     print("; ".join(f"{name} {version}" for name, version in versions.items()), end="\n\n")
-    print_table(cases, [{n: min(t) for n, t in row.items()} for row in samples])
+    print_table([c.title for c in cases], [{n: min(t) for n, t in row.items()} for row in samples])
 
 
 if __name__ == "__main__":

@@ -47,6 +47,27 @@ void move_bytes(std::uint8_t* to, const std::uint8_t* from, std::size_t count, s
   kPasses.at(static_cast<std::size_t>(ratio))(to, from, count * to_width, streaming);
 }
 
+/// Reads and writes any two amounts, in turns of about a kibibyte.
+void mix_bytes(std::uint8_t* to, std::size_t to_bytes, const std::uint8_t* from,
+               std::size_t from_bytes, bool streaming) {
+  const hn::ScalableTag<std::uint8_t> d;
+  const std::size_t lanes = hn::Lanes(d);
+  const std::size_t turns = (to_bytes + from_bytes) / 1024 + 1;
+  const std::size_t read_step = (from_bytes << 16) / turns;
+  const std::size_t write_step = (to_bytes << 16) / turns;
+  auto value = hn::Zero(d);
+  for (std::size_t turn = 1, read = 0, written = 0; turn <= turns; ++turn) {
+    for (; read + 2 * lanes <= turn * read_step >> 16; read += 2 * lanes) {
+      value = hn::Xor(value, hn::Xor(hn::Load(d, from + read), hn::Load(d, from + read + lanes)));
+    }
+    for (; written + lanes <= turn * write_step >> 16; written += lanes) {
+      streaming ? hn::Stream(value, d, to + written) : hn::Store(value, d, to + written);
+    }
+  }
+  benchmark::DoNotOptimize(hn::GetLane(value));
+  hwy::FlushStream();
+}
+
 }  // namespace bench::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -54,6 +75,7 @@ HWY_AFTER_NAMESPACE();
 namespace bench {
 
 HWY_EXPORT(move_bytes);
+HWY_EXPORT(mix_bytes);
 
 namespace {
 
@@ -71,6 +93,21 @@ Form on_all_cores(const Case& c, Body body) {
   });
 }
 
+Form mixing(const Case& c, bool streaming) {
+  return unchecked([&c, streaming] {
+#pragma omp parallel
+    {
+      const auto threads = static_cast<std::size_t>(omp_get_num_threads());
+      const auto thread = static_cast<std::size_t>(omp_get_thread_num());
+      const std::size_t written = c.size() / threads / 64 * 64;
+      const std::size_t read = c.buffer_bytes / threads / 64 * 64;
+      HWY_DYNAMIC_DISPATCH(mix_bytes)
+      (reinterpret_cast<std::uint8_t*>(c.destination) + thread * written, written,
+       reinterpret_cast<const std::uint8_t*>(c.buffer) + thread * read, read, streaming);
+    }
+  });
+}
+
 }  // namespace
 
 std::string version() { return std::to_string(omp_get_max_threads()) + " threads"; }
@@ -78,6 +115,9 @@ std::string version() { return std::to_string(omp_get_max_threads()) + " threads
 std::vector<Form> forms_of(const Case& c) {
   const std::size_t to = width_of(c.to);
   const std::size_t from = width_of(c.from);
+  if (c.kind == Kind::traffic) {
+    return {mixing(c, false), mixing(c, true)};
+  }
   if (c.kind == Kind::fresh) {
     // The caller's thread touches the pages, so the limit is how fast the kernel clears huge ones.
     return {[bytes = c.buffer_bytes] {

@@ -27,6 +27,8 @@ std::vector<Form> forms_of(const Case& c) {
                            cpu);
   o3d::Tensor destination(static_cast<void*>(c.destination), to, shape, {}, cpu);
   switch (c.kind) {
+    case Kind::traffic:
+      break;
     case Kind::create:
       return {[=] { benchmark::DoNotOptimize(o3d::Tensor(shape, from, cpu)); }};
     case Kind::wrap:

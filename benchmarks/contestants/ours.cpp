@@ -24,6 +24,8 @@ std::vector<Form> forms_of(const Case& c) {
   }
 
   switch (c.kind) {
+    case Kind::traffic:
+      break;
     case Kind::create:
       return {[=] { benchmark::DoNotOptimize(ovl::Tensor(from, shape)); }};
     case Kind::wrap:

@@ -24,6 +24,8 @@ std::vector<Form> forms_of(const Case& c) {
   const at::Tensor source = at::from_blob(c.source, c.shape, c.strides, from);
   at::Tensor destination = at::from_blob(c.destination, c.shape, to);
   switch (c.kind) {
+    case Kind::traffic:
+      break;
     case Kind::create:
       return {[=, &c] { benchmark::DoNotOptimize(at::empty(c.shape, from)); }};
     case Kind::wrap:

@@ -12,8 +12,9 @@ namespace {
 
 using numeric::divide_up;
 
-// Small enough to balance, and for f32 lanes to stay accurate.
 constexpr std::int64_t kTaskElements = 16384;
+// Few enough for f32 lanes to stay accurate.
+constexpr std::int64_t kPieceElements = 4096;
 // The totals of pieces then take a thirtieth of the values' memory at most.
 constexpr std::int64_t kLeastPieceRows = 256;
 // A segment of a vector costs as much as this many values.
@@ -43,7 +44,7 @@ class Schedule {
              numeric::first_element(op.dst),
              numeric::Indices::of(op.splits),
              op.width,
-             std::max(kLeastPieceRows, kTaskElements / op.width),
+             std::max(kLeastPieceRows, kPieceElements / op.width),
              op.reduction == OVL_REDUCE_MEAN};
   }
 
