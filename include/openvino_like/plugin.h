@@ -212,6 +212,7 @@ typedef struct ovl_context {
   /* The engine's own threads, or NULL. Runs task for each index below count, and waits. */
   ovl_status (*parallel_for)(void* state, size_t count, ovl_task task, void* task_state);
   void* parallel_for_state;
+  uint32_t unordered; /* Not 0 if no descriptor of the batch touches what another writes. */
 } ovl_context;
 
 /* The runtime zeroes this and sets size; open_device fills in the rest. */

@@ -22,6 +22,8 @@ constexpr Grid kGrid = !kIsFloat<T>                ? Grid::integers
                        : std::is_same_v<T, F4E2M1> ? Grid::f4
                                                    : Grid::f8;
 
+constexpr float kMostF8 = 57344;
+
 OVL_RULE float quantize(std::uint32_t transform, Grid grid, float value, float zero, float scale) {
   float quotient = value / scale;
   if (transform == OVL_TRANSFORM_QUANTIZE_F16) {
@@ -36,10 +38,9 @@ OVL_RULE float quantize(std::uint32_t transform, Grid grid, float value, float z
     return quotient + zero;
   }
   // In ONNX, -0 keeps its sign here, and f8e5m2 saturates rather than overflow.
-  constexpr float kMost = 57344;
   const float sum = quotient - (0 - zero);
-  const float floored = sum < -kMost ? -kMost : sum;
-  return floored > kMost ? kMost : floored;
+  const float floored = sum < -kMostF8 ? -kMostF8 : sum;
+  return floored > kMostF8 ? kMostF8 : floored;
 }
 
 /// `transform` is not NONE.

@@ -57,6 +57,7 @@ PIN(ovl_context, max_threads, 4);
 PIN(ovl_context, stream, 8);
 PIN(ovl_context, parallel_for, 16);
 PIN(ovl_context, parallel_for_state, 24);
+PIN(ovl_context, unordered, 32);
 
 PIN(ovl_device_info, description, 4);
 PIN(ovl_device_info, instruction_set, 132);

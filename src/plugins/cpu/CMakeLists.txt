@@ -6,6 +6,7 @@ ovl_add_plugin(cpu
   cpu_device.cpp
   indexed_rows.cpp
   instruction_set.cpp
+  kernels/bytes.cpp
   kernels/checks.cpp
   kernels/convert.cpp
   kernels/elements.cpp

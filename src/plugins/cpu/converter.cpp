@@ -21,7 +21,7 @@ element::Type held_type(Hub hub) {
 Converter::Converter(const Kernels& kernels, const Conversion& conversion)
     : to_width_(static_cast<std::uint8_t>(conversion.to.size())),
       from_width_(static_cast<std::uint8_t>(conversion.from.size())) {
-  if (const Stage fused = kernels.fused.find(conversion)) {
+  if (const Stage fused = kernels.find_fused(conversion)) {
     stages_[stage_count_++] = fused;
     streams_ = conversion.streaming;
     return;
@@ -32,14 +32,14 @@ Converter::Converter(const Kernels& kernels, const Conversion& conversion)
       static_cast<std::uint8_t>(conversion.operands == Operands::arrays ? held.size() : 0);
   // One half of the way may still have a fused stage, which has the hardware's f16 instructions.
   if (conversion.from != held) {
-    const Stage fused = kernels.fused.find({conversion.from, held, hub});
+    const Stage fused = kernels.find_fused({conversion.from, held, hub});
     stages_[stage_count_++] =
         fused != nullptr ? fused : kernels.convert.find_widen(conversion.from, hub);
   }
   if (conversion.transform != OVL_TRANSFORM_NONE) {
     Conversion rest = conversion;
     rest.from = held;
-    if (const Stage fused = kernels.fused.find(rest)) {
+    if (const Stage fused = kernels.find_fused(rest)) {
       stages_[stage_count_++] = fused;
       streams_ = conversion.streaming;
       return;
@@ -51,7 +51,7 @@ Converter::Converter(const Kernels& kernels, const Conversion& conversion)
   }
   if (conversion.to != held) {
     const Stage fused =
-        held != element::f32 ? nullptr : kernels.fused.find({held, conversion.to, Hub::f32});
+        held != element::f32 ? nullptr : kernels.find_fused({held, conversion.to, Hub::f32});
     stages_[stage_count_++] =
         fused != nullptr ? fused : kernels.convert.find_narrow(hub, conversion.to);
   }

@@ -50,15 +50,49 @@ CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), streaming_bytes_(strea
   }
 }
 
-void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context) const {
+bool CpuDevice::try_as_a_whole(std::span<const ovl_op* const> ops,
+                               const ovl_context& context) const {
+  if (context.size <= offsetof(ovl_context, unordered) || context.unordered == 0 ||
+      !std::all_of(ops.begin(), ops.end(),
+                   [](const ovl_op* op) { return op->kind == OVL_OP_COPY; })) {
+    return false;
+  }
+  const auto copy_at = [&](std::int64_t index) -> const ovl_copy_op& {
+    return *reinterpret_cast<const ovl_copy_op*>(ops.data()[index]);
+  };
+  const std::int64_t count = std::ssize(ops);
+  std::int64_t traffic = 0;
+  std::int64_t largest = 0;
+  for (std::int64_t index = 0; index < count; ++index) {
+    const std::int64_t own = Geometry(copy_at(index)).traffic;
+    traffic += own;
+    largest = std::max(largest, own);
+  }
+  // Copies that are a small part of a thread's share go whole. Larger ones are shared in turn.
+  const std::int64_t workers = workers_for(context, traffic);
+  const bool whole = 4 * largest * workers <= traffic;
+  ovl_context inner = context;
+  inner.max_threads = whole ? 1 : context.max_threads;
+  share_among(context, whole ? workers : 1, count, traffic, [&](const auto& drain) {
+    drain([&](std::int64_t begin, std::int64_t end) {
+      for (; begin < end; ++begin) {
+        run_tiled(copy_at(begin), inner, traffic);
+      }
+    });
+  });
+  return true;
+}
+
+void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context,
+                          std::int64_t batch_traffic) const {
   const Geometry geometry(copy);
   if (geometry.plain && geometry.origins[kSrc] == geometry.origins[kDst]) {
     return;
   }
   const std::int64_t workers = workers_for(context, geometry.traffic);
   // A transpose writes scattered lines, whose misses cost more than those of a run.
-  const bool streaming =
-      geometry.traffic > streaming_bytes_ / (is_transpose(geometry.whole_move()) ? 2 : 1);
+  const bool streaming = std::max(geometry.traffic, batch_traffic) >
+                         streaming_bytes_ / (is_transpose(geometry.whole_move()) ? 2 : 1);
   const TileCopier copier(kernels_, copy, geometry, streaming, workers);
   share_among(context, workers, copier.tiling().count(), geometry.traffic, [&](const auto& drain) {
     TileCopier::Scratch scratch;

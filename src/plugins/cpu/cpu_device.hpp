@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 
 #include "openvino_like/plugin.h"
 #include "plugins/cpu/converter.hpp"
@@ -12,17 +13,25 @@ class CpuDevice {
  public:
   explicit CpuDevice(InstructionSet isa);
 
-  void run(const ovl_copy_op& copy, const ovl_context& context) const {
-    if (!try_short_conversion(copy)) {
-      run_tiled(copy, context);
+  void run_batch(std::span<const ovl_op* const> ops, const ovl_context& context) const {
+    if (ops.size() > 1 && try_as_a_whole(ops, context)) {
+      return;
+    }
+    for (const ovl_op* op : ops) {
+      numeric::visit_descriptor(*op, [&](const auto& whole) { run(whole, context); });
     }
   }
 
+ private:
+  void run(const ovl_copy_op& copy, const ovl_context& context) const {
+    if (!try_short_conversion(copy)) {
+      run_tiled(copy, context, 0);
+    }
+  }
   void run(const ovl_index_op& op, const ovl_context& context) const;
   void run(const ovl_reduce_op& op, const ovl_context& context) const;
   void run(const ovl_compare_op& op, const ovl_context& context) const;
 
- private:
   static constexpr std::size_t kTypeCount = element::detail::kTraits.size();
   // Few enough to stay on one thread at any width.
   static constexpr std::int64_t kShortElements = 8192;
@@ -43,7 +52,11 @@ class CpuDevice {
     return true;
   }
 
-  void run_tiled(const ovl_copy_op& copy, const ovl_context& context) const;
+  /// For copies that may run in any order.
+  bool try_as_a_whole(std::span<const ovl_op* const> ops, const ovl_context& context) const;
+  /// `batch_traffic` is that of the copies which share the caches with this one, or 0.
+  void run_tiled(const ovl_copy_op& copy, const ovl_context& context,
+                 std::int64_t batch_traffic) const;
   /// A bound on the longest segment, or nothing after describing a bad entry.
   std::optional<std::int64_t> check(const numeric::IndexRule& rule, ovl_fault& fault,
                                     const ovl_context& context) const;

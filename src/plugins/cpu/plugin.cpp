@@ -57,11 +57,7 @@ ovl_status submit(void* device, const ovl_context* context, const ovl_op* const*
     }
   }
   return guarded(message, [&] {
-    for (std::size_t index = 0; index < count; ++index) {
-      numeric::visit_descriptor(*ops[index], [&](const auto& op) {
-        static_cast<const CpuDevice*>(device)->run(op, *context);
-      });
-    }
+    static_cast<const CpuDevice*>(device)->run_batch({ops, count}, *context);
     return OVL_OK;
   });
 }

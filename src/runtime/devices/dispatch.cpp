@@ -45,8 +45,9 @@ struct EngineThreads {
 
 /// False if the plugin declined.
 [[gnu::always_inline]] inline bool submit(const char* call, const DeviceImpl& device,
-                                          const ovl_op& work, const StreamImpl* stream) {
-  ovl_context context{sizeof context, 0, nullptr, nullptr, nullptr};
+                                          std::span<const ovl_op* const> ops,
+                                          const StreamImpl* stream) {
+  ovl_context context{sizeof context, 0, nullptr, nullptr, nullptr, 1};
   EngineThreads engine;
   if (forked_or_exiting.load(std::memory_order_relaxed)) {
     context.max_threads = 1;
@@ -59,9 +60,9 @@ struct EngineThreads {
       context.parallel_for_state = &engine;
     }
   }
-  const ovl_op* const op = &work;
   Message message;
-  const ovl_status status = device.table->submit(device.handle, &context, &op, 1, message.get());
+  const ovl_status status =
+      device.table->submit(device.handle, &context, ops.data(), ops.size(), message.get());
   if (engine.error) {
     std::rethrow_exception(engine.error);
   }
@@ -71,12 +72,13 @@ struct EngineThreads {
   return status == OVL_OK;
 }
 
-[[gnu::always_inline]] inline void choose_and_run(const char* call, const ovl_op& op, bool tiny,
+[[gnu::always_inline]] inline void choose_and_run(const char* call,
+                                                  std::span<const ovl_op* const> ops, bool tiny,
                                                   StreamImpl* stream) {
   const Backend wanted = wanted_backend(stream);
   if (wanted == Backend::plugin || (wanted == Backend::automatic && !tiny)) {
     const DeviceImpl* device = host_device();
-    if (device != nullptr && submit(call, *device, op, stream)) {
+    if (device != nullptr && submit(call, *device, ops, stream)) {
       record_backend(stream, Backend::plugin);
       return;
     }
@@ -87,18 +89,22 @@ struct EngineThreads {
                              : "declined the operation.");
     }
   }
-  run_portable(op);
+  for (const ovl_op* op : ops) {
+    run_portable(*op);
+  }
   record_backend(stream, Backend::portable);
 }
 
 }  // namespace
 
 void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream) {
-  choose_and_run(call, copy.op, is_tiny(copy, elements), stream);
+  const ovl_op* const op = &copy.op;
+  choose_and_run(call, {&op, 1}, is_tiny(copy, elements), stream);
 }
 
-void dispatch(const char* call, const ovl_op& op, std::size_t elements, StreamImpl* stream) {
-  choose_and_run(call, op, elements <= 8, stream);
+void dispatch(const char* call, std::span<const ovl_op* const> ops, std::size_t elements,
+              StreamImpl* stream) {
+  choose_and_run(call, ops, elements <= 8, stream);
 }
 
 }  // namespace detail

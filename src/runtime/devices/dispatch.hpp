@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <span>
 
 #include "openvino_like/plugin.h"
 #include "openvino_like/stream.hpp"
@@ -27,7 +28,8 @@ inline void record_backend(StreamImpl* stream, Backend backend) {
 
 /// `elements` is the size of the destination.
 void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream);
-/// For the other descriptors. `elements` is how many it reads.
-void dispatch(const char* call, const ovl_op& op, std::size_t elements, StreamImpl* stream);
+/// For any descriptors that can run in any order. `elements` is how many they read.
+void dispatch(const char* call, std::span<const ovl_op* const> ops, std::size_t elements,
+              StreamImpl* stream);
 
 }  // namespace ovl::detail

@@ -1,12 +1,45 @@
 #include <algorithm>
+#include <list>
 
 #include "openvino_like/rows.hpp"
+#include "runtime/devices/dispatch.hpp"
 #include "runtime/ops/copy.hpp"
 
 namespace ovl {
 namespace {
 
 using namespace detail;
+
+/// Copies between ordinary host memory, which the plugin may share among its threads as a whole.
+class Batch {
+ public:
+  Batch(const char* call, const Stream& stream) : call_(call), stream_(stream) {}
+
+  void add(const TensorImpl& source, const TensorImpl& destination) {
+    const std::array operands{operand_of(destination), operand_of(source)};
+    ops_.push_back(&plans_.emplace_back(operands, OVL_TRANSFORM_NONE).descriptor().op);
+    elements_ += destination.size;
+    // A plan takes some kibibytes.
+    if (ops_.size() == 64) {
+      run();
+    }
+  }
+
+  void run() {
+    if (!ops_.empty()) {
+      dispatch(call_, ops_, std::exchange(elements_, 0), Access::impl(stream_));
+    }
+    ops_.clear();
+    plans_.clear();
+  }
+
+ private:
+  const char* call_;
+  const Stream& stream_;
+  std::list<CopyPlan> plans_;
+  std::vector<const ovl_op*> ops_;
+  std::size_t elements_ = 0;
+};
 
 class Joining {
  public:
@@ -75,15 +108,25 @@ class Joining {
       window = window.slice(axis, 0, 1).squeeze(axis);
     }
     TensorImpl& part = *Access::impl(window);
+    Batch batch(call_, stream);
+    // Below these sizes, planning ahead costs more than a second thread could save.
+    const bool batches =
+        destination.bytes() >= std::max<std::size_t>(128 << 10, 2048 * inputs.size()) &&
+        !destination.storage->tracked;
     for (const Tensor& input : inputs) {
       if (!stacks_) {
         part.shape[axis_] = impl(input).shape[axis_];
         finish_view(part);
       }
-      copy(call_, impl(input), part, stream);
+      if (batches && part.size != 0 && !impl(input).storage->tracked) {
+        batch.add(impl(input), part);
+      } else {
+        copy(call_, impl(input), part, stream);
+      }
       part.offset +=
           destination.strides[axis_] * static_cast<std::int64_t>(stacks_ ? 1 : part.shape[axis_]);
     }
+    batch.run();
   }
 
   const char* call_;

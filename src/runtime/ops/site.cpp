@@ -51,13 +51,15 @@ CopyOperand Site::place(const TensorImpl& tensor) const {
 }
 
 bool Site::run(const ovl_op& op, ovl_fault** fault, CopyTensors tensors) const {
+  const ovl_op* const address = &op;
   if (is_host()) {
     ovl_fault found{};
     if (fault != nullptr) {
       *fault = &found;
     }
     wait_for_host_use(call_, tensors);
-    dispatch(call_, op, std::max(tensors[0]->size, tensors[1]->size), Access::impl(stream_));
+    dispatch(call_, {&address, 1}, std::max(tensors[0]->size, tensors[1]->size),
+             Access::impl(stream_));
     if (fault != nullptr) {
       *fault = nullptr;
     }
@@ -69,7 +71,6 @@ bool Site::run(const ovl_op& op, ovl_fault** fault, CopyTensors tensors) const {
   if (fault != nullptr) {
     *fault = queue.fault();
   }
-  const ovl_op* const address = &op;
   const bool accepted = submit_batch(call_, *device_, tensors, {&address, 1}, stream_);
   if (!device_->has_streams()) {
     queue.report_fault(call_);

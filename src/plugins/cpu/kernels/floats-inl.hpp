@@ -66,9 +66,79 @@ HWY_INLINE auto round_to_bf16(FloatVector values) {
                         hn::Add(hn::Add(bits, hn::Set(d, 0x7FFFU)), odd));
 }
 
+template <class T>
+constexpr bool kIsByteResult = sizeof(T) == 1 && !std::is_same_v<T, numeric::Bool> &&
+                               !std::is_same_v<T, numeric::F8E8M0>;
+
+/// numeric::convert to a type of one byte, with each result in the low byte of its lane.
+template <class T, bool kWholeNumbers>
+HWY_INLINE auto byte_codes(FloatVector values) {
+  const Floats d;
+  const hn::RebindToSigned<Floats> d32;
+  if constexpr (!numeric::kIsFloat<T>) {
+    const auto nearest = [](float value) {
+      return numeric::convert<float>(numeric::convert<T>(value));
+    };
+    const FloatVector numbers = hn::IfThenZeroElse(hn::IsNaN(values), values);
+    const FloatVector inside =
+        hn::Min(hn::Max(numbers, hn::Set(d, nearest(-256))), hn::Set(d, nearest(256)));
+    // The sum's last place is 1, so its low bits are the integer.
+    return hn::BitCast(d32,
+                       hn::Add(kWholeNumbers ? inside : hn::Trunc(inside), hn::Set(d, 0x1.8p23F)));
+  } else {
+    constexpr bool kE4 = std::is_same_v<T, numeric::F8E4M3>;
+    constexpr bool kE5 = std::is_same_v<T, numeric::F8E5M2>;
+    constexpr int kFractionBits = kE4 ? 3 : kE5 ? 2 : 1;
+    constexpr int kShift = 23 - kFractionBits;
+    constexpr int kLeastExponent = kE4 ? 121 : kE5 ? 113 : 127;
+    constexpr float kMost = kE4 ? 448 : kE5 ? 65536 : 6;
+    // Adding a power of two whose last place is the result's leaves the rounded significand in the
+    // sum's low bits. The exponent's bias is taken off in the same addition.
+    const auto size =
+        hn::Min(hn::BitCast(d32, hn::Abs(values)), hn::BitCast(d32, hn::Set(d, kMost)));
+    const auto exponent =
+        hn::Max(hn::And(size, hn::Set(d32, 0x7F800000)), hn::Set(d32, kLeastExponent << 23));
+    const auto magic = hn::Add(
+        exponent, hn::Set(d32, (kShift << 23) + (-(kLeastExponent << kFractionBits) & 255)));
+    const auto rounded = hn::BitCast(d32, hn::Add(hn::BitCast(d, size), hn::BitCast(d, magic)));
+    const auto number = hn::Add(rounded, hn::ShiftRight<kShift>(exponent));
+    const auto nan = hn::RebindMask(d32, hn::IsNaN(values));
+    if constexpr (kE4 || kE5) {
+      return hn::OrAnd(hn::IfThenElse(nan, hn::Set(d32, kE4 ? 0x7F : 0x7E), number),
+                       hn::ShiftRight<24>(hn::BitCast(d32, values)), hn::Set(d32, 0x80));
+    } else {
+      return hn::IfThenZeroElse(
+          nan, hn::OrAnd(number, hn::ShiftRight<28>(hn::BitCast(d32, values)), hn::Set(d32, 8)));
+    }
+  }
+}
+
+/// The low bytes of the lanes of four vectors, in order.
+template <class Codes>
+HWY_INLINE auto join_low_bytes(Codes first, Codes second, Codes third, Codes fourth) {
+  const hn::RebindToSigned<Floats> d;
+  const hn::Repartition<std::uint8_t, Floats> d8;
+  const auto low =
+      hn::OrAnd(hn::And(hn::ShiftLeft<8>(second), hn::Set(d, 0xFF00)), first, hn::Set(d, 0xFF));
+  const auto high = hn::OrAnd(hn::ShiftLeft<8>(fourth), third, hn::Set(d, 0xFF));
+  const auto mixed = hn::Or(low, hn::ShiftLeft<16>(high));
+  alignas(16) static constexpr std::array<std::uint8_t, 16> kByVector{0, 4, 8,  12, 1, 5, 9,  13,
+                                                                      2, 6, 10, 14, 3, 7, 11, 15};
+  static constexpr auto kInOrder = [] {
+    std::array<std::int32_t, kFloats> order{};
+    for (std::size_t lane = 0; lane < order.size(); ++lane) {
+      order[lane] = static_cast<std::int32_t>(lane % (kFloats / 4) * 4 + lane / (kFloats / 4));
+    }
+    return order;
+  }();
+  const auto grouped =
+      hn::TableLookupBytes(hn::BitCast(d8, mixed), hn::LoadDup128(d8, kByVector.data()));
+  return hn::TableLookupLanes(hn::BitCast(d, grouped), hn::SetTableIndices(d, kInOrder.data()));
+}
+
 /// The elements that one call of narrow_floats gives.
 template <class T>
-constexpr std::int64_t kNarrowed = std::is_same_v<T, BF16> ? 2 * kFloats : kFloats;
+constexpr std::int64_t kNarrowed = std::is_same_v<T, F16> ? kFloats : kVectorBytes / kWidth<T>;
 
 /// Converts the vectors from `floats(index)` on into a vector of T's bits.
 template <class T, class Source>
@@ -79,6 +149,11 @@ HWY_INLINE auto narrow_floats(const Source& floats, std::int64_t index) {
     const hn::ScalableTag<std::uint16_t> d;
     return hn::ConcatOdd(d, hn::BitCast(d, round_to_bf16(floats(index + kFloats))),
                          hn::BitCast(d, round_to_bf16(floats(index))));
+  } else if constexpr (sizeof(T) == 1) {
+    const auto codes = [&](std::int64_t k) HWY_ATTR {
+      return byte_codes<T, Source::kQuantizes>(floats(index + k * kFloats));
+    };
+    return join_low_bytes(codes(0), codes(1), codes(2), codes(3));
   } else {
     return floats(index);
   }

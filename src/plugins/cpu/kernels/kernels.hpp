@@ -161,6 +161,7 @@ RowKernels row_kernels(InstructionSet isa);
 TransposeKernels transpose_kernels(InstructionSet isa);
 InterleaveKernels interleave_kernels(InstructionSet isa);
 FusedKernels fused_kernels(InstructionSet isa);
+FusedKernels byte_kernels(InstructionSet isa);
 ConvertKernels convert_kernels(InstructionSet isa);
 
 /// Orders this thread's streaming stores before its later ones.
@@ -172,6 +173,7 @@ struct Kernels {
         transpose(transpose_kernels(isa)),
         interleave(interleave_kernels(isa)),
         fused(fused_kernels(isa)),
+        bytes(byte_kernels(isa)),
         convert(convert_kernels(isa)),
         nibbles(nibble_kernels(isa)),
         reduce(reduce_kernels(isa)),
@@ -189,10 +191,15 @@ struct Kernels {
     return mover != nullptr ? mover : rows.find_streaming(move);
   }
 
+  Stage find_fused(const Conversion& conversion) const {
+    return (conversion.to.size() == 1 ? bytes : fused).find(conversion);
+  }
+
   RowKernels rows;
   TransposeKernels transpose;
   InterleaveKernels interleave;
   FusedKernels fused;
+  FusedKernels bytes;
   ConvertKernels convert;
   NibbleKernels nibbles;
   ReduceKernels reduce;

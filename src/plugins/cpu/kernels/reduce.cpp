@@ -8,6 +8,8 @@
 #include "plugins/cpu/kernels/floats-inl.hpp"
 // clang-format on
 
+#include <bit>
+
 #if HWY_TARGET & OVL_SIMD_TARGETS
 HWY_BEFORE_NAMESPACE();
 namespace ovl::cpu::HWY_NAMESPACE {
@@ -20,12 +22,14 @@ class Reduction {
                            Columns columns) {
     const Segments work = given;
     if (work.width == 1) {
-      for (; begin + kLanes <= end; begin += kLanes) {
-        reduce_group(work, begin, kLanes);
-      }
-      if (begin < end) {
-        reduce_group(work, begin, end - begin);
-      }
+      // Each segment takes a fixed number of vectors that suits most, and the others are done
+      // again.
+      const std::int64_t mean =
+          (work.splits[end] - work.splits[begin]) / std::max<std::int64_t>(end - begin, 1);
+      mean <= kLanes / 3   ? reduce_groups<1>(work, begin, end)
+      : mean <= kLanes     ? reduce_groups<2>(work, begin, end)
+      : mean <= 3 * kLanes ? reduce_groups<4>(work, begin, end)
+                           : reduce_groups<0>(work, begin, end);
       return;
     }
     for (std::int64_t segment = begin; segment < end; ++segment) {
@@ -163,60 +167,83 @@ class Reduction {
     return fold(fold(sums[0], sums[1]), fold(sums[2], sums[3]));
   }
 
-  /// Folds kCount vectors from `vector_of(first)` on. At kLanes, each lane holds one's result.
-  template <std::int64_t kCount, class Source>
-  static HWY_INLINE Vector fold_across(const Source& vector_of, std::size_t first) {
+  /// With kLanes vectors, each lane of the result is the fold of one.
+  template <std::int64_t kCount>
+  static HWY_INLINE Vector fold_across(const Vector* vectors) {
     if constexpr (kCount == 1) {
-      return vector_of(first);
+      return *vectors;
     } else {
-      const Vector low = fold_across<kCount / 2>(vector_of, first);
-      const Vector high = fold_across<kCount / 2>(vector_of, first + kCount / 2);
+      const Vector low = fold_across<kCount / 2>(vectors);
+      const Vector high = fold_across<kCount / 2>(vectors + kCount / 2);
       return fold(hn::ConcatEven(D(), high, low), hn::ConcatOdd(D(), high, low));
     }
   }
 
-  /// Reduces up to kLanes segments of a vector. All three ways add in the same order.
-  static HWY_INLINE void reduce_group(const Segments& work, std::int64_t segment,
-                                      std::int64_t count) {
-    std::array<std::int64_t, kLanes + 1> bounds;
-    if (work.splits.wide && count == kLanes) {
-      std::memcpy(bounds.data(), work.splits.first + segment * 8, sizeof bounds);
-    } else {
-      for (std::int64_t k = 0; k <= kLanes; ++k) {
-        bounds.data()[k] = work.splits[segment + std::min(k, count)];
+  template <std::int64_t kParts>
+  static HWY_NOINLINE void reduce_groups(const Segments& given, std::int64_t begin,
+                                         std::int64_t end) {
+    const Segments work = given;
+    for (; begin < end; begin += kLanes) {
+      const std::int64_t count = std::min(kLanes, end - begin);
+      const std::byte* bounds = work.splits.first + begin * 8;
+      std::array<std::int64_t, kLanes + 1> widened;
+      if (!work.splits.wide || count < kLanes) {
+        for (std::int64_t k = 0; k <= kLanes; ++k) {
+          widened.data()[k] = work.splits[begin + std::min(k, count)];
+        }
+        bounds = reinterpret_cast<const std::byte*>(widened.data());
+      } else {
+        prefetch_run<std::int64_t>(bounds, 0, kLanes);
       }
+      reduce_group<kParts>(work, begin, count, bounds);
     }
-    std::array<Length, kLanes> lengths;
-    std::int64_t any_length = 0;
+  }
+
+  /// What fold_run gives for a run of at most kParts vectors.
+  template <std::int64_t kParts>
+  static HWY_INLINE Vector fold_parts(const Segments& work, std::int64_t first, Length length,
+                                      std::int64_t k = 0) {
+    if constexpr (kParts == 1) {
+      return load_part<false>(work, first, length, k);
+    } else {
+      return fold(fold_parts<kParts / 2>(work, first, length, k),
+                  fold_parts<kParts / 2>(work, first, length, k + kParts / 2));
+    }
+  }
+
+  /// Reduces `count` segments of a vector, whose kLanes + 1 bounds are i64.
+  template <std::int64_t kParts>
+  static HWY_INLINE void reduce_group(const Segments& work, std::int64_t segment,
+                                      std::int64_t count, const std::byte* bounds) {
+    const auto bound = [=](std::size_t k) { return numeric::load<std::int64_t>(bounds + 8 * k); };
+    alignas(kLineBytes) std::array<Length, kLanes> lengths;
     for (std::size_t k = 0; k < kLanes; ++k) {
-      const std::int64_t length = bounds[k + 1] - bounds[k];
-      lengths[k] = static_cast<Length>(length);
-      any_length |= length;
+      // What is left of a length too long for a lane belongs to a segment that goes in pieces.
+      lengths[k] = static_cast<Length>(bound(k + 1) - bound(k));
     }
 
-    Vector results;
-    const bool has_margin = (bounds.back() + kStep) * kWidth<T> <= work.values_end - work.values;
-    if (has_margin && any_length < kLanes) {
-      prefetch_run<T>(work.values, bounds[0], kStep);
-      results = fold_across<kLanes>(
-          [&](std::size_t k) HWY_ATTR { return load_part<false>(work, bounds[k], lengths[k], 0); },
-          0);
-    } else {
-      std::array<Vector, kLanes> vectors;
-      for (std::size_t k = 0; k < kLanes; ++k) {
-        const std::int64_t length = bounds[k + 1] - bounds[k];
-        if (has_margin && length <= kStep) {
-          prefetch_run<T>(work.values, bounds[k], kStep / 2);
-          const auto part = [&](std::int64_t which) HWY_ATTR {
-            return load_part<false>(work, bounds[k], lengths[k], which);
-          };
-          vectors[k] = fold(fold(part(0), part(1)), fold(part(2), part(3)));
-        } else {
-          vectors[k] = fold_run(work, bounds[k], length > work.piece_rows ? 0 : length);
+    std::array<Vector, kLanes> vectors;
+    std::uint64_t again = (std::uint64_t{1} << kLanes) - 1;
+    if constexpr (kParts != 0) {
+      if ((bound(kLanes) + kParts * kLanes) * kWidth<T> <= work.values_end - work.values) {
+        prefetch_run<T>(work.values, bound(0), kParts * kLanes * kLanes / 2);
+#pragma GCC unroll 16
+        for (std::size_t k = 0; k < kLanes; ++k) {
+          vectors[k] = fold_parts<kParts>(work, bound(k), lengths[k]);
         }
+        const hn::RebindToSigned<D> d;
+        again = 0;
+        hn::StoreMaskBits(d, hn::Gt(hn::Load(d, lengths.data()), hn::Set(d, kParts * kLanes)),
+                          reinterpret_cast<std::uint8_t*>(&again));
       }
-      results = fold_across<kLanes>([&](std::size_t k) HWY_ATTR { return vectors[k]; }, 0);
     }
+    for (; again != 0; again &= again - 1) {
+      const auto k = static_cast<std::size_t>(std::countr_zero(again));
+      const std::int64_t length = bound(k + 1) - bound(k);
+      vectors[k] = fold_run(work, bound(k), length > work.piece_rows ? 0 : length);
+    }
+    // A sum of -0 alone would otherwise depend on how many vectors it took.
+    const Vector results = fold(identity(), fold_across<kLanes>(vectors.data()));
 
     std::byte* const to = work.results + segment * kWidth<T>;
     if (std::is_same_v<T, Partial> && !work.mean && count == kLanes) {

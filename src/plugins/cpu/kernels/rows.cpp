@@ -96,7 +96,14 @@ void fill_rows(const Move& given, std::byte* to, const std::byte* from) {
     std::byte* start = to + row * move.to.row;
     const auto value = numeric::load<T>(from + row * move.from.row);
     const std::int64_t head = bytes_to_next_line(start);
-    if (bytes < 2 * kLineBytes || head % kWidth<T> != 0) {
+    if (bytes >= kVectorBytes && ((bytes <= kShortRowBytes && !kStreaming) ||
+                                  bytes < 2 * kLineBytes || head % kWidth<T> != 0)) {
+      for (std::int64_t at = 0; at < bytes; at += kVectorBytes) {
+        hn::StoreU(hn::Set(d, value), d, as<T>(start + std::min(at, bytes - kVectorBytes)));
+      }
+      continue;
+    }
+    if (bytes < kVectorBytes) {
       for (std::int64_t at = 0; at < bytes; at += 16) {
         hn::StoreU(hn::Set(d128, value), d128, as<T>(start + std::min(at, bytes - 16)));
       }
@@ -167,6 +174,14 @@ HWY_INLINE void move_pieces(const IndexedMove& move, std::byte* to, const std::b
   for (std::int64_t line = 0; line < move.lines; ++line) {
     std::byte* const to_line = to + line * move.to.row;
     const std::byte* const from_line = from + line * move.from.row;
+    if (move.gathers && fetched == 0) {
+#pragma GCC unroll 4
+      for (std::int64_t position = begin; position < end; ++position) {
+        copy_piece(to_line + position * move.to.col,
+                   from_line + index_at(position) * move.from.col);
+      }
+      continue;
+    }
     if (move.gathers) {
       for (std::int64_t position = begin; position < end; ++position) {
         for (std::int64_t at = 0; at < fetched && position + ahead < end; at += kLineBytes) {
