@@ -19,7 +19,7 @@ extern "C" {
 #endif
 
 #define OVL_ABI_MAJOR 1
-#define OVL_ABI_MINOR 1
+#define OVL_ABI_MINOR 0
 #define OVL_MAX_RANK 64
 
 typedef int32_t ovl_status;
