@@ -24,6 +24,9 @@ find_package(TBB REQUIRED)
 add_executable(bench_allocators allocators.cpp)
 target_link_libraries(bench_allocators PRIVATE openvino_like::runtime TBB::tbbmalloc ${CMAKE_DL_LIBS})
 
+add_executable(bench_files files.cpp)
+target_link_libraries(bench_files PRIVATE openvino_like::io)
+
 add_library(bench_bridge MODULE bridge.cpp)
 target_link_libraries(bench_bridge PRIVATE openvino_like::runtime)
 install(TARGETS bench_bridge LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT gpu_benchmarks EXCLUDE_FROM_ALL)

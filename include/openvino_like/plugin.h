@@ -153,6 +153,7 @@ typedef struct ovl_fault {
   int64_t value;
   int64_t lowest; /* The values that the entry may have. */
   int64_t highest;
+  uint64_t tag; /* The descriptor's fault_tag. */
 } ovl_fault;
 
 enum { OVL_FAULT_CLEAR = 0, OVL_FAULT_WRITING = 1, OVL_FAULT_WRITTEN = 2 };
@@ -169,6 +170,7 @@ typedef struct ovl_index_op {
   int64_t limit;
   ovl_operand indices;
   ovl_fault* fault;
+  uint64_t fault_tag;
 } ovl_index_op;
 
 enum { OVL_REDUCE_SUM = 0, OVL_REDUCE_MEAN = 1, OVL_REDUCE_MIN = 2, OVL_REDUCE_MAX = 3 };
@@ -186,6 +188,7 @@ typedef struct ovl_reduce_op {
   ovl_operand src;
   ovl_operand splits;
   ovl_fault* fault;
+  uint64_t fault_tag;
 } ovl_reduce_op;
 
 /* Sets the one byte of `differs` to 1 unless each pair of elements is equal, or is finite with

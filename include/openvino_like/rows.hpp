@@ -38,6 +38,8 @@ class Counts {
   Counts(std::initializer_list<std::int64_t> counts)
       : counts_(from_values({counts.size()}, counts)) {}
   template <std::integral T>
+  Counts(std::initializer_list<T> counts) : counts_(from_values({counts.size()}, counts)) {}
+  template <std::integral T>
   Counts(const std::vector<T>& counts) : counts_(from_values({counts.size()}, counts)) {}
   /// The host reads it, so one on a device is waited for.
   Counts(Tensor counts) : counts_(std::move(counts)) {}

@@ -20,7 +20,7 @@ struct StreamImpl;
 using ParallelFor =
     std::function<void(std::size_t count, const std::function<void(std::size_t)>& task)>;
 
-/// The code that runs an operation. All give the same bits.
+/// The code that runs an operation. All give the same bits, apart from how a sum of floats rounds.
 enum class Backend {
   automatic,  ///< The portable executor for tiny operations, the plugin for the rest.
   portable,   ///< The runtime's own serial loops.
@@ -65,6 +65,7 @@ class OVL_API Stream {
   static Stream borrow(const Device& device, void* native_handle, StreamOptions options = {});
 
   Device device() const;
+  const StreamOptions& options() const noexcept;
   /// For the engine's own work. Null on the CPU, and on a device without streams.
   void* native_handle() const;
 

@@ -21,7 +21,8 @@ std::uint16_t fastest_axis(const std::int64_t* strides, std::size_t rank) {
 
 }  // namespace
 
-CopyPlan::CopyPlan(std::span<const CopyOperand> operands, std::uint32_t transform) {
+CopyPlan::CopyPlan(std::span<const CopyOperand> operands, std::uint32_t transform,
+                   bool may_join_nibbles) {
   copy_.op = {sizeof copy_, OVL_OP_COPY};
   copy_.transform = transform;
   copy_.extents = extents_.data();
@@ -30,7 +31,7 @@ CopyPlan::CopyPlan(std::span<const CopyOperand> operands, std::uint32_t transfor
   } else {
     plan<4>(operands.data());
   }
-  if (operands[0].type.is_packed() && numeric::is_plain(copy_)) {
+  if (operands[0].type.is_packed() && may_join_nibbles && numeric::is_plain(copy_)) {
     try_whole_bytes();
   }
   copy_.source_axis = fastest_axis(copy_.src.strides, copy_.rank);

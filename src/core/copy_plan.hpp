@@ -28,7 +28,8 @@ class CopyPlan {
  public:
   /// `operands` are the destination, the source and the transform's two, if any. The destination
   /// is not empty, and the others broadcast to it.
-  CopyPlan(std::span<const CopyOperand> operands, std::uint32_t transform);
+  CopyPlan(std::span<const CopyOperand> operands, std::uint32_t transform,
+           bool may_join_nibbles = true);
   CopyPlan(const CopyPlan&) = delete;
   CopyPlan& operator=(const CopyPlan&) = delete;
 

@@ -29,10 +29,10 @@ struct Indices {
 /// The entries of a descriptor, and the values that they may have.
 struct IndexRule {
   static IndexRule of(const ovl_index_op& op) {
-    return {Indices::of(op.indices), op.count, op.limit - 1, op.op.kind};
+    return {Indices::of(op.indices), op.count, op.limit - 1, op.op.kind, op.fault_tag};
   }
   static IndexRule of(const ovl_reduce_op& op) {
-    return {Indices::of(op.splits), op.segments + 1, op.rows, op.op.kind};
+    return {Indices::of(op.splits), op.segments + 1, op.rows, op.op.kind, op.fault_tag};
   }
 
   /// Its state is OVL_FAULT_CLEAR if the entry is good.
@@ -47,7 +47,8 @@ struct IndexRule {
             position,
             value,
             lowest,
-            highest};
+            highest,
+            tag};
   }
 
   ovl_fault first_fault() const {
@@ -63,6 +64,7 @@ struct IndexRule {
   std::int64_t count;
   std::int64_t highest;
   std::uint32_t kind;
+  std::uint64_t tag;
 };
 
 }  // namespace ovl::numeric

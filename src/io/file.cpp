@@ -1,6 +1,7 @@
 #include "io/file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,6 +81,26 @@ std::string InputFile::read_some(std::uint64_t offset, std::size_t bytes) const 
   return text;
 }
 
+std::shared_ptr<const std::byte> InputFile::map() const {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const std::byte> mapping = mapping_.lock();
+  if (!mapping) {
+    struct stat status {};
+    if (fstat(descriptor_.get(), &status) == 0 &&
+        static_cast<std::uint64_t>(status.st_size) < size_) {
+      refuse(ErrorCode::bad_file, "the file was truncated after it was opened.");
+    }
+    void* pages = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_.get(), 0);
+    if (pages == MAP_FAILED) {
+      refuse_with_errno("map it");
+    }
+    mapping.reset(static_cast<const std::byte*>(pages),
+                  [pages, bytes = size_](const std::byte*) { munmap(pages, bytes); });
+    mapping_ = mapping;
+  }
+  return mapping;
+}
+
 ReplacingFile::ReplacingFile(const fs::path& path, std::uint64_t expected_bytes)
     : target_(follow_links(path)) {
   std::error_code ignored;
@@ -111,9 +132,13 @@ ReplacingFile::~ReplacingFile() {
 }
 
 void ReplacingFile::write(const void* data, std::size_t bytes) {
+  write_at(std::exchange(written_, written_ + bytes), data, bytes);
+}
+
+void ReplacingFile::write_at(std::uint64_t offset, const void* data, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes;) {
-    const ssize_t count =
-        ::write(descriptor_.get(), static_cast<const char*>(data) + done, bytes - done);
+    const ssize_t count = pwrite(descriptor_.get(), static_cast<const char*>(data) + done,
+                                 bytes - done, static_cast<off_t>(offset + done));
     if (count < 0 && errno != EINTR) {
       refuse_with_errno("write it");
     }
@@ -121,14 +146,14 @@ void ReplacingFile::write(const void* data, std::size_t bytes) {
   }
 }
 
-void ReplacingFile::commit() {
+void ReplacingFile::commit(bool flush) {
   if (fs::exists(replaced_)) {
     // Some file systems have no permissions to keep.
     fchmod(descriptor_.get(), static_cast<mode_t>(replaced_.permissions() & fs::perms::all));
-    // After a power cut, the rename must not have outrun the data.
-    if (fdatasync(descriptor_.get()) != 0) {
-      refuse_with_errno("flush it");
-    }
+  }
+  // After a power cut, the rename must not have outrun the data.
+  if ((flush || fs::exists(replaced_)) && fdatasync(descriptor_.get()) != 0) {
+    refuse_with_errno("flush it");
   }
   if (!descriptor_.reset(-1)) {
     refuse_with_errno("write it");

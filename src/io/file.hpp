@@ -1,20 +1,17 @@
 #pragma once
 
-// Files as the formats need them. Errors give only the cause; the public call adds the path.
+// Files as the formats need them.
 
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <mutex>
 #include <string>
 
-#include "core/error.hpp"
+#include "io/errors.hpp"
 
 namespace ovl::io {
-
-template <class... Parts>
-[[noreturn]] void refuse(ErrorCode code, const Parts&... parts) {
-  throw Exception(code, detail::compose(parts...));
-}
 
 class Descriptor {
  public:
@@ -41,10 +38,14 @@ class InputFile {
   void read(std::uint64_t offset, void* buffer, std::size_t bytes) const;
   /// Reads as many of `bytes` as the file has.
   std::string read_some(std::uint64_t offset, std::size_t bytes) const;
+  /// The whole file, read-only. Callers share one mapping, which may outlive this object.
+  std::shared_ptr<const std::byte> map() const;
 
  private:
   Descriptor descriptor_;
   std::uint64_t size_ = 0;
+  mutable std::mutex mutex_;
+  mutable std::weak_ptr<const std::byte> mapping_;
 };
 
 /// Writes beside `path` under another name, and takes its place only in `commit`. A link is
@@ -57,14 +58,18 @@ class ReplacingFile {
   ReplacingFile& operator=(const ReplacingFile&) = delete;
   ~ReplacingFile();
 
+  /// After what `write` wrote before.
   void write(const void* data, std::size_t bytes);
-  void commit();
+  void write_at(std::uint64_t offset, const void* data, std::size_t bytes);
+  /// A file that replaces another is always flushed first.
+  void commit(bool flush = false);
 
  private:
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   std::filesystem::file_status replaced_;
   Descriptor descriptor_;
+  std::uint64_t written_ = 0;
 };
 
 }  // namespace ovl::io

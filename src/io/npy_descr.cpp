@@ -88,7 +88,7 @@ std::string format_descr(element::Type type) {
                                : type.is_signed() ? element::i8
                                                   : element::u8;
   refuse(ErrorCode::unsupported, "npy has no name for ", type, ". Save astype(element::", holder,
-         "), which keeps every value.");
+         "), which keeps every value", type.is_real() ? ", or use safetensors." : ".");
 }
 
 std::string printable(std::string_view text) {

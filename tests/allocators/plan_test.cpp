@@ -99,6 +99,7 @@ TEST(Slab, GivesTensorsWithoutAllocating) {
     slab.tensor(0, element::f64, {3}).fill(-1);
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(survivor.data()) % 4096, 0U);
     EXPECT_EQ(slab.tensor(2, element::f32, {3, 0}).get_size(), 0U);
+    EXPECT_EQ(slab.tensor(0, element::u4_packed, {3, 3}).get_byte_size(), 5U);
     EXPECT_ERROR(out_of_range, "needs 28 bytes, but request 0 has 24",
                  slab.tensor(0, element::f32, {7}));
     EXPECT_ERROR(out_of_range, "no request 3", slab.tensor(3, element::f32, {}));

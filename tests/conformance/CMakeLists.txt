@@ -1,6 +1,7 @@
 add_executable(ovl-conformance
   compare_test.cpp
   copy_property_test.cpp
+  files_test.cpp
   main.cpp
   memory_test.cpp
   operation_test.cpp

@@ -228,9 +228,14 @@ TEST_P(Rows, ABadIndexOnTheDeviceIsReportedOnceByTheNextWait) {
                on.synchronize());
   EXPECT_ERROR(out_of_range, "scatter", scatter(table.clone(), indices, table, 0, on),
                on.record().synchronize());
-  EXPECT_ERROR(out_of_range, "gather", ints(gather(table, indices, 0, {}, on).clone()));
+  EXPECT_ERROR(out_of_range, "gather", gather(table, indices, 0, {}, on).to_vector<int>(on));
   on.synchronize();
   EXPECT_THAT(ints(gather(table, indices.slice(0, 2, 3), 0, {}, on)), ElementsAre(4, 5));
+}
+
+TEST_P(Rows, TakesOneOddRowOfAVastPackedTable) {
+  const Tensor table = counting({3}, element::u4_packed).broadcast_to({std::size_t{1} << 40, 3});
+  EXPECT_THAT(ints(gather(table, from_values<int>({1}, {7}))), ElementsAre(0, 1, 2));
 }
 
 TEST_P(Rows, RefusesBadCountsShapesAndTypesBeforeWriting) {

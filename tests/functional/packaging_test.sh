@@ -25,6 +25,8 @@ options=(-DSAMPLES="$source/samples" -DCMAKE_DISABLE_FIND_PACKAGE_{GTest,benchma
 if [[ $mode == install ]]; then
   cmake --install "$build" --prefix installed >/dev/null
   mv installed 'moved here'
+  'moved here/bin/ovl' devices >output
+  expect '^CPU .*SIMD'
   options+=(-DCMAKE_PREFIX_PATH="$work/moved here")
 else
   options+=(-DOVL_SOURCE="$source" -DOVL_BUILD_CUDA=OFF)

@@ -1,5 +1,6 @@
 ovl_add_tests(unit_tests
   allocator_test.cpp
+  archive_test.cpp
   npy_test.cpp
   operations_test.cpp
   plugin_abi_test.c

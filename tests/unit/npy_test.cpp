@@ -156,7 +156,7 @@ TEST_F(Npy, SaysWhatAFileIsInstead) {
   EXPECT_ERROR(bad_file, "any name\": the file is empty", read(""));
   EXPECT_ERROR(bad_file, "Git LFS", read("version https://git-lfs.github.com/spec/v1\n"));
   EXPECT_ERROR(bad_file, "HTML", read("\n<!DOCTYPE html>"));
-  EXPECT_ERROR(bad_file, "not an npy file", read("1,2,3\n"));
+  EXPECT_ERROR(bad_file, "not an npy, npz or safetensors file", read("1,2,3\n4,5,6\n"));
   EXPECT_ERROR(io, "No such file", load(path_));
   EXPECT_ERROR(io, "folder", load(folder_.path()));
   ASSERT_EQ(mkfifo(path_.c_str(), 0600), 0);

@@ -27,6 +27,7 @@ PIN(ovl_fault, position, 8);
 PIN(ovl_fault, value, 16);
 PIN(ovl_fault, lowest, 24);
 PIN(ovl_fault, highest, 32);
+PIN(ovl_fault, tag, 40);
 
 PIN(ovl_index_op, row, 8);
 PIN(ovl_index_op, dst_step, 160);
@@ -35,6 +36,7 @@ PIN(ovl_index_op, count, 176);
 PIN(ovl_index_op, limit, 184);
 PIN(ovl_index_op, indices, 192);
 PIN(ovl_index_op, fault, 224);
+PIN(ovl_index_op, fault_tag, 232);
 
 PIN(ovl_reduce_op, reduction, 8);
 PIN(ovl_reduce_op, segments, 16);
@@ -44,6 +46,7 @@ PIN(ovl_reduce_op, dst, 40);
 PIN(ovl_reduce_op, src, 72);
 PIN(ovl_reduce_op, splits, 104);
 PIN(ovl_reduce_op, fault, 136);
+PIN(ovl_reduce_op, fault_tag, 144);
 
 PIN(ovl_compare_op, equal_nan, 8);
 PIN(ovl_compare_op, relative, 16);

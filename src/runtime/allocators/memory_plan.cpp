@@ -217,7 +217,10 @@ Tensor Slab::tensor(std::size_t index, element::Type type, const Shape& shape) c
          index, " has ", plan_.sizes[index], ".");
   }
   const std::size_t offset = plan_.offsets[index];
-  return Tensor(bytes_, {offset}, {offset + bytes}).reinterpret(type).reshape(shape);
+  // The last byte of packed values may hold one too many.
+  return Tensor(Tensor(bytes_, {offset}, {offset + bytes}).reinterpret(type), Coordinate{0},
+                Coordinate{shape_size(shape)})
+      .reshape(shape);
 }
 
 }  // namespace ovl

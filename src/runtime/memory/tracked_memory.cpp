@@ -117,7 +117,7 @@ void TrackedMemory::order_before(const char* call, Queue* queue, bool writes) co
     if (const auto event = event_after(call, *use.queue, ticket)) {
       event->synchronize(call);
     }
-    use.queue->report_fault(call);
+    use.queue->report_fault(call, use.last_write);
   }
 }
 

@@ -90,7 +90,7 @@ class Comparison {
                             site_.describe_dense(actual),
                             site_.describe_dense(expected)};
     const std::array tensors{&impl(differs_), &impl(actual), &impl(expected)};
-    return site_.run(op.op, nullptr, tensors);
+    return site_.run(op.op, tensors);
   }
 
   const char* call_;

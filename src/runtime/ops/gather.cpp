@@ -82,10 +82,11 @@ class RowCopy {
     const TensorImpl& to = impl(destination);
     std::array operands{site.place(to), site.place(from)};
     operands[0].shape = operands[1].shape = &row_;
-    const CopyPlan plan(operands, OVL_TRANSFORM_NONE);
     const auto step_of = [&](const TensorImpl& tensor) {
       return tensor.shape[axis_] == 1 ? 0 : tensor.strides[axis_];
     };
+    const bool whole_steps = (step_of(to) | step_of(from)) % 2 == 0;
+    const CopyPlan plan(operands, OVL_TRANSFORM_NONE, whole_steps);
     ovl_index_op op{{sizeof op, kind_},
                     plan.descriptor(),
                     step_of(to),
@@ -93,16 +94,24 @@ class RowCopy {
                     static_cast<std::int64_t>(list_[axis_]),
                     limit_,
                     site.describe_dense(indices),
-                    nullptr};
-    if (from.type.is_packed()) {
-      if (op.row.src.type != OVL_U8 || (op.dst_step | op.src_step) % 2 != 0) {
-        return submit_unpacked(site, source, indices, destination);
-      }
+                    nullptr,
+                    0};
+    const std::array tensors{&to, &from, &impl(indices)};
+    if (!from.type.is_packed()) {
+      return site.run_checking(op, tensors);
+    }
+    if (op.row.src.type == OVL_U8) {
       op.dst_step /= 2;
       op.src_step /= 2;
+      return site.run_checking(op, tensors);
     }
-    const std::array tensors{&to, &from, &impl(indices)};
-    return site.run(op.op, &op.fault, tensors);
+    // The portable executor moves single nibbles, at about this many times the cost of unpacking
+    // one.
+    constexpr std::size_t kNibbleCost = 32;
+    if (site.is_host() && (!gathers_ || to.size < from.size / kNibbleCost)) {
+      return Site(call_, nullptr, Stream({.backend = Backend::portable})).run_checking(op, tensors);
+    }
+    return submit_unpacked(site, source, indices, destination);
   }
 
   /// Rows that split bytes move with a byte for each value.

@@ -101,8 +101,11 @@ class Repetition {
     // rest.
     constexpr std::int64_t kAtOnce = 8;
     const auto total = static_cast<std::int64_t>(shape_[axis_]);
+    // Each gather of packed values may unpack them all.
     const std::int64_t batch =
-        std::min<std::int64_t>(total, 1 << (device_of(impl(rows)) == nullptr ? 16 : 20));
+        impl(rows).type.is_packed()
+            ? total
+            : std::min<std::int64_t>(total, 1 << (device_of(impl(rows)) == nullptr ? 16 : 20));
     const Tensor indices(element::from<Index>(), {static_cast<std::size_t>(batch + kAtOnce)});
     auto* const first = indices.data<Index>();
     const std::int64_t* count = counts().data();

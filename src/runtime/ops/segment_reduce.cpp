@@ -71,17 +71,18 @@ void reduce(const char* call, const Tensor& values, const Tensor& splits, const 
     const bool direct = site.holds(destination) && to.contiguous && to.type == type;
     const Tensor result = direct ? destination : site.allocate(type, to.shape);
     const auto segments = static_cast<std::int64_t>(to.shape[0]);
-    ovl_reduce_op op{{sizeof op, OVL_OP_REDUCE},
-                     static_cast<std::uint32_t>(reduction),
-                     segments,
-                     rows,
-                     static_cast<std::int64_t>(to.size) / segments,
-                     site.describe_dense(result),
-                     site.describe_dense(from),
-                     site.describe_dense(bounds),
-                     nullptr};
+    const ovl_reduce_op op{{sizeof op, OVL_OP_REDUCE},
+                           static_cast<std::uint32_t>(reduction),
+                           segments,
+                           rows,
+                           static_cast<std::int64_t>(to.size) / segments,
+                           site.describe_dense(result),
+                           site.describe_dense(from),
+                           site.describe_dense(bounds),
+                           nullptr,
+                           0};
     const std::array tensors{&impl(result), &impl(from), &impl(bounds)};
-    if (!site.run(op.op, &op.fault, tensors)) {
+    if (!site.run_checking(op, tensors)) {
       return false;
     }
     if (!direct) {

@@ -50,32 +50,28 @@ CopyOperand Site::place(const TensorImpl& tensor) const {
   return is_host() ? operand_of(tensor) : placed(tensor, OVL_MEMORY_HOST);
 }
 
-bool Site::run(const ovl_op& op, ovl_fault** fault, CopyTensors tensors) const {
+bool Site::run(const ovl_op& op, CopyTensors tensors) const {
   const ovl_op* const address = &op;
-  if (is_host()) {
-    ovl_fault found{};
-    if (fault != nullptr) {
-      *fault = &found;
-    }
-    wait_for_host_use(call_, tensors);
-    dispatch(call_, {&address, 1}, std::max(tensors[0]->size, tensors[1]->size),
-             Access::impl(stream_));
-    if (fault != nullptr) {
-      *fault = nullptr;
-    }
-    throw_if_written(call_, found);
-    return true;
+  if (!is_host()) {
+    return submit_batch(call_, *device_, tensors, {&address, 1}, stream_);
   }
+  wait_for_host_use(call_, tensors);
+  dispatch(call_, {&address, 1}, std::max(tensors[0]->size, tensors[1]->size),
+           Access::impl(stream_));
+  return true;
+}
+
+std::pair<ovl_fault*, Ticket> Site::device_fault() const {
   device_->require_usable(call_);
   Queue& queue = queue_for(*device_, stream_);
-  if (fault != nullptr) {
-    *fault = queue.fault();
+  return {queue.fault(), queue.take_ticket()};
+}
+
+void Site::report_now(const ovl_fault& on_host) const {
+  throw_if_written(call_, on_host);
+  if (!is_host() && !device_->has_streams()) {
+    queue_for(*device_, stream_).report_fault(call_);
   }
-  const bool accepted = submit_batch(call_, *device_, tensors, {&address, 1}, stream_);
-  if (!device_->has_streams()) {
-    queue.report_fault(call_);
-  }
-  return accepted;
 }
 
 const TensorImpl& entries_of(const Tensor& entries, const char* call, const char* role) {
@@ -92,7 +88,7 @@ void check_entries(const char* call, const Tensor& entries, std::uint32_t kind,
   const numeric::Indices values{static_cast<const std::byte*>(dense.data<const void>()),
                                 impl(dense).type == element::i64};
   const auto count = static_cast<std::int64_t>(impl(dense).size);
-  throw_if_written(call, numeric::IndexRule{values, count, highest, kind}.first_fault());
+  throw_if_written(call, numeric::IndexRule{values, count, highest, kind, 0}.first_fault());
 }
 
 }  // namespace ovl::detail

@@ -3,6 +3,9 @@
 // Where an operation other than a copy runs: on one device or on the host, with all its operands
 // there.
 
+#include <tuple>
+#include <utility>
+
 #include "runtime/ops/copy.hpp"
 
 namespace ovl::detail {
@@ -30,10 +33,23 @@ class Site {
     return describe(place(impl(tensor)), nullptr);
   }
 
-  /// False if the device declined. Points `*fault`, if given, at the record for a bad entry.
-  bool run(const ovl_op& op, ovl_fault** fault, CopyTensors tensors) const;
+  /// False if the device declined.
+  bool run(const ovl_op& op, CopyTensors tensors) const;
+
+  /// The same for a descriptor with indices or splits, whose fault it fills in.
+  template <class Op>
+  bool run_checking(Op op, CopyTensors tensors) const {
+    ovl_fault on_host{};
+    std::tie(op.fault, op.fault_tag) = is_host() ? std::pair(&on_host, Ticket{0}) : device_fault();
+    const bool accepted = run(op.op, tensors);
+    report_now(on_host);
+    return accepted;
+  }
 
  private:
+  std::pair<ovl_fault*, Ticket> device_fault() const;
+  /// Throws the fault of work that is complete already.
+  void report_now(const ovl_fault& on_host) const;
   Tensor copy_here(const Tensor& tensor, element::Type type) const;
 
   const char* call_;

@@ -12,6 +12,14 @@
 #include "runtime/streams/stream_impl.hpp"
 
 namespace ovl::detail {
+namespace {
+
+/// Takes no reference, whose release might destroy a queue under a lock.
+bool is_same(const std::weak_ptr<Queue>& left, const std::shared_ptr<Queue>& right) {
+  return !left.owner_before(right) && !right.owner_before(left);
+}
+
+}  // namespace
 
 EventImpl::EventImpl(const char* call, Queue& queue, Ticket covered)
     : device_(queue.device()), queue_(queue.weak_from_this()), ticket_(covered) {
@@ -62,7 +70,7 @@ Queue::Queue(const char* call, const DeviceImpl& device, Role role, void* borrow
 Queue::~Queue() {
   // Without a last event, work may still write to it.
   if (fault_ != nullptr && !forked_or_exiting.load() && (last_event_ || !device_.has_streams())) {
-    log_failure("Destroying a Stream", [&] { report_own_fault("Stream"); });
+    log_failure("Destroying a Stream", [&] { report_fault("Stream"); });
     log_failure("Destroying a Stream", [&] {
       retire({device_.pinned_memory, fault_, sizeof(ovl_fault), nullptr}, last_event_);
     });
@@ -80,33 +88,59 @@ ovl_fault* Queue::fault() {
   return fault_;
 }
 
-void Queue::report_fault(const char* call) {
-  std::vector<std::shared_ptr<Queue>> queues{shared_from_this()};
-  for (std::size_t next = 0; next < queues.size(); ++next) {
-    const std::shared_ptr<Queue> queue = queues[next];
-    queue->report_own_fault(call);
-    const std::scoped_lock lock(queue->mutex_);
-    for (const Awaited& entry : queue->awaited_) {
-      if (auto other = entry.queue.lock();
-          other && std::find(queues.begin(), queues.end(), other) == queues.end()) {
-        queues.push_back(std::move(other));
+std::optional<ovl_fault> Queue::read_fault(Ticket ticket, bool clear) {
+  ovl_fault* const fault = fault_;
+  if (fault == nullptr) {
+    return std::nullopt;
+  }
+  const std::scoped_lock lock(mutex_);
+  const std::atomic_ref state(fault->state);
+  if (state.load() != OVL_FAULT_WRITTEN || fault->tag > ticket) {
+    return std::nullopt;
+  }
+  const ovl_fault found = *fault;
+  state.store(clear ? OVL_FAULT_CLEAR : OVL_FAULT_WRITTEN);
+  return found;
+}
+
+void Queue::report_fault(const char* call, Ticket ticket) {
+  const auto report = [&](const Queue& queue, const ovl_fault& found) {
+    fail(ErrorCode::out_of_range, call, "in an earlier ", name_of_call(found), " on ",
+         queue.device_.name, ", ", found);
+  };
+  if (const auto own = read_fault(ticket, true)) {
+    report(*this, *own);
+  }
+  std::unique_lock lock(mutex_);
+  const std::vector<Need> needs = needs_;
+  lock.unlock();
+  for (const Need& need : needs) {
+    const std::shared_ptr<Queue> other = need.since < ticket ? need.queue.lock() : nullptr;
+    if (const auto found = other ? other->read_fault(need.ticket, false) : std::nullopt;
+        found && found->tag != need.reported) {
+      lock.lock();
+      for (Need& kept : needs_) {
+        kept.reported = is_same(kept.queue, other) ? found->tag : kept.reported;
       }
+      lock.unlock();
+      report(*other, *found);
     }
   }
 }
 
-void Queue::report_own_fault(const char* call) {
-  ovl_fault* const fault = fault_;
-  if (fault == nullptr) {
+void Queue::note_need(Queue& other, Ticket ticket) {
+  if (&other == this || other.fault_ == nullptr) {
     return;
   }
-  const std::atomic_ref state(fault->state);
-  if (std::uint32_t written = OVL_FAULT_WRITTEN;
-      state.load() == written && state.compare_exchange_strong(written, OVL_FAULT_WRITING)) {
-    const ovl_fault found = *fault;
-    state.store(OVL_FAULT_CLEAR);
-    fail(ErrorCode::out_of_range, call, "in an earlier ", name_of_call(found), " on ", device_.name,
-         ", ", found);
+  const std::shared_ptr<Queue> shared = other.shared_from_this();
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(needs_, [](const Need& need) { return need.queue.expired(); });
+  const auto known = std::find_if(needs_.begin(), needs_.end(),
+                                  [&](const Need& need) { return is_same(need.queue, shared); });
+  if (known == needs_.end()) {
+    needs_.push_back({shared, ticket, issued_.load()});
+  } else if (ticket > known->ticket) {
+    *known = {shared, ticket, issued_.load(), known->reported};
   }
 }
 
@@ -146,6 +180,13 @@ std::shared_ptr<EventImpl> Queue::record(const char* call) {
 }
 
 void Queue::wait(const char* call, const EventImpl& event) {
+  if (const std::shared_ptr<Queue> other = event.queue()) {
+    note_need(*other, event.ticket_);
+  }
+  hold_back_for(call, event);
+}
+
+void Queue::hold_back_for(const char* call, const EventImpl& event) {
   if (event.device_.table != device_.table) {
     event.synchronize(call);
     return;
@@ -161,6 +202,7 @@ void Queue::wait(const char* call, const EventImpl& event) {
 }
 
 void Queue::wait_for(const char* call, Queue& other, Ticket ticket) {
+  note_need(other, ticket);
   if (&other == this || other.has_completed(ticket)) {
     return;
   }
@@ -172,7 +214,7 @@ void Queue::wait_for(const char* call, Queue& other, Ticket ticket) {
       return;
     }
   }
-  wait(call, *other.record(call));
+  hold_back_for(call, *other.record(call));
 }
 
 bool Queue::while_open(const std::function<void(const Stream&)>& work) {

@@ -10,8 +10,10 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "openvino_like/plugin.h"
@@ -34,6 +36,7 @@ class EventImpl {
 
   void synchronize(const char* call) const;
   bool is_complete(const char* call) const;
+  Ticket ticket() const { return ticket_; }
   /// Null if it is gone.
   std::shared_ptr<Queue> queue() const { return queue_.lock(); }
 
@@ -81,9 +84,10 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   /// Where this queue's work describes a bad index or split.
   ovl_fault* fault();
-  /// Throws such a fault, once, if this queue or one that it waited for has met one. Call it where
-  /// the user waits, and never from a destructor.
-  void report_fault(const char* call);
+  /// Throws, once, a fault in this queue's work up to `ticket`, or in another's that this work
+  /// needed. The other queue still reports its own. Call it where the user waits, never from a
+  /// destructor.
+  void report_fault(const char* call, Ticket ticket = std::numeric_limits<Ticket>::max());
 
   /// Calls `work` with a Stream of this queue, unless it is closed. Closing waits for that, since
   /// the engine may destroy a borrowed stream straight afterward.
@@ -103,7 +107,19 @@ class Queue : public std::enable_shared_from_this<Queue> {
     Ticket ticket;
   };
 
-  void report_own_fault(const char* call);
+  /// Another queue's work, up to `ticket`, that this one's work after `since` builds on.
+  struct Need {
+    std::weak_ptr<Queue> queue;
+    Ticket ticket;
+    Ticket since;
+    /// The tag of the fault that was last reported through this.
+    Ticket reported = 0;
+  };
+
+  void note_need(Queue& other, Ticket ticket);
+  void hold_back_for(const char* call, const EventImpl& event);
+  /// A fault in the work up to `ticket`.
+  std::optional<ovl_fault> read_fault(Ticket ticket, bool clear);
 
   const DeviceImpl& device_;
   const Role role_;
@@ -120,6 +136,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
   bool closed_ = false;
   std::shared_ptr<EventImpl> last_event_;
   std::vector<Awaited> awaited_;
+  /// Only of queues that have had indices or splits to check.
+  std::vector<Need> needs_;
 };
 
 }  // namespace ovl::detail

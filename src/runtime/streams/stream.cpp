@@ -20,7 +20,7 @@ void wait_on_host(const char* call, const std::shared_ptr<EventImpl>& event) {
     event->synchronize(call);
     release_retired_memory(call, false);
     if (const std::shared_ptr<Queue> queue = event->queue()) {
-      queue->report_fault(call);
+      queue->report_fault(call, event->ticket());
     }
   }
 }
@@ -70,6 +70,12 @@ Stream Stream::borrow(const Device& device, void* native_handle, StreamOptions o
 Device Stream::device() const {
   const Queue* queue = queue_of(*this);
   return queue != nullptr ? Access::handle(&queue->device()) : Device();
+}
+
+const StreamOptions& Stream::options() const noexcept {
+  // Never destroyed, so that it can be used while the process exits.
+  static const StreamOptions* const defaults = new StreamOptions;
+  return impl_ ? impl_->options : *defaults;
 }
 
 void* Stream::native_handle() const {

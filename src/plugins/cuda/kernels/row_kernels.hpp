@@ -24,6 +24,7 @@ OVL_RULE bool passes(const ovl_fault& found, ovl_fault* record) {
     record->value = found.value;
     record->lowest = found.lowest;
     record->highest = found.highest;
+    record->tag = found.tag;
 #ifdef __CUDA_ARCH__
     __threadfence_system();
 #endif

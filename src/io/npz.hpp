@@ -1,0 +1,12 @@
+#pragma once
+
+#include "io/stored_tensor.hpp"
+
+namespace ovl::io {
+
+Contents open_npz(const std::shared_ptr<const InputFile>& file);
+
+void write_npz(const std::filesystem::path& path, std::span<const TensorInfo> entries,
+               const Producer& produce, bool compress, const Stream& stream);
+
+}  // namespace ovl::io

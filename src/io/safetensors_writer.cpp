@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "io/safetensors.hpp"
+
+namespace ovl::io {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+std::string_view dtype_of(const TensorInfo& entry) {
+  const element::Type type = entry.type;
+  if (entry.name == kMetadataKey) {
+    refuse(ErrorCode::invalid_argument, "safetensors keeps that name for its metadata.");
+  }
+  for (const auto& [named, name] : kSafetensorsTypes) {
+    if (named == type && type.is_packed() && shape_size(entry.shape) % 2 != 0) {
+      refuse(ErrorCode::unsupported, "safetensors needs an even number of ", type,
+             " values, but the shape is ", entry.shape,
+             ". Save astype(element::f8e4m3), which keeps every value.");
+    }
+    if (named == type) {
+      return name;
+    }
+  }
+  refuse(ErrorCode::unsupported, "safetensors has no name for ", type, ". ",
+         type.is_complex()  ? "Save it as npz."
+         : type.is_signed() ? "Save astype(element::i8), which keeps every value."
+                            : "Save astype(element::u8), which keeps every value.");
+}
+
+std::string text_of(const Json& json, int indent = -1) {
+  try {
+    return json.dump(indent);
+  } catch (const Json::type_error&) {
+    refuse(ErrorCode::invalid_argument, "names and metadata must be UTF-8.");
+  }
+}
+
+/// One file, checked and laid out.
+class Layout {
+ public:
+  Layout(std::span<const TensorInfo> entries, const Metadata& metadata)
+      : entries_(entries.begin(), entries.end()) {
+    // The format allows no padding between tensors, so the widest go first to keep all aligned.
+    std::stable_sort(entries_.begin(), entries_.end(),
+                     [](const TensorInfo& left, const TensorInfo& right) {
+                       return left.type.size() > right.type.size();
+                     });
+    Json header = Json::object();
+    for (const TensorInfo& entry : entries_) {
+      naming_the_tensor(entry.name, [&] {
+        const std::uint64_t begin = std::exchange(data_bytes_, data_bytes_ + entry.byte_size());
+        header[entry.name] = {
+            {"dtype", dtype_of(entry)},
+            {"shape", std::vector<std::uint64_t>(entry.shape.begin(), entry.shape.end())},
+            {"data_offsets", {begin, data_bytes_}}};
+      });
+    }
+    if (!metadata.empty()) {
+      header[std::string(kMetadataKey)] = metadata;
+    }
+    header_ = text_of(header);
+    header_.append(-(header_.size() + sizeof(std::uint64_t)) % kDefaultAlignment, ' ');
+    if (header_.size() > kMostJsonBytes) {
+      refuse(ErrorCode::overflow, "the header of ", header_.size(),
+             " bytes is above the format's limit of ", kMostJsonBytes, ".");
+    }
+  }
+
+  void write(const fs::path& path, const Producer& produce, bool flush,
+             const Stream& stream) const {
+    const std::uint64_t header_bytes = header_.size();
+    ReplacingFile file(path, sizeof header_bytes + header_bytes + data_bytes_);
+    file.write(&header_bytes, sizeof header_bytes);
+    file.write(header_.data(), header_.size());
+    for (const TensorInfo& entry : entries_) {
+      write_elements(produce(entry), stream,
+                     [&](const void* data, std::size_t bytes) { file.write(data, bytes); });
+    }
+    file.commit(flush);
+  }
+
+ private:
+  std::vector<TensorInfo> entries_;
+  std::string header_;
+  std::uint64_t data_bytes_ = 0;
+};
+
+/// Names as Hugging Face gives them. If any is taken, all get a suffix, so the old model stays
+/// whole until its index is replaced.
+std::vector<std::string> free_shard_names(const fs::path& folder, const std::string& stem,
+                                          std::size_t count) {
+  for (std::size_t turn = 0;; ++turn) {
+    std::vector<std::string> names;
+    for (std::size_t shard = 1; shard <= count; ++shard) {
+      std::array<char, 64> number{};
+      std::snprintf(number.data(), number.size(), "-%05zu-of-%05zu", shard, count);
+      names.push_back(detail::compose(stem, number.data(),
+                                      turn == 0 ? "" : detail::compose("-", turn), ".safetensors"));
+    }
+    std::error_code ignored;
+    if (std::none_of(names.begin(), names.end(), [&](const std::string& name) {
+          return fs::exists(fs::symlink_status(folder / name, ignored));
+        })) {
+      return names;
+    }
+  }
+}
+
+}  // namespace
+
+void write_safetensors(const fs::path& path, std::span<const TensorInfo> entries,
+                       const Producer& produce, const Metadata& metadata, const Stream& stream) {
+  Layout(entries, metadata).write(path, produce, false, stream);
+}
+
+void write_shards(const fs::path& path, std::span<const TensorInfo> entries,
+                  const Producer& produce, const SaveOptions& options, const Stream& stream) {
+  std::vector<std::span<const TensorInfo>> parts;
+  std::uint64_t total = 0;
+  std::uint64_t in_part = 0;
+  for (const TensorInfo& entry : entries) {
+    const std::uint64_t bytes = entry.byte_size();
+    if (parts.empty() || in_part + bytes > options.shard_bytes) {
+      parts.emplace_back(&entry, 0);
+      in_part = 0;
+    }
+    parts.back() = {parts.back().data(), &entry + 1};
+    in_part += bytes;
+    total += bytes;
+  }
+
+  const fs::path folder = path.parent_path();
+  const std::string file_name = path.filename();
+  const std::vector<std::string> names = free_shard_names(
+      folder, file_name.substr(0, file_name.size() - kIndexExtension.size()), parts.size());
+  std::vector<Layout> layouts;
+  Json index = {{"metadata", {{"total_size", total}}}, {"weight_map", Json::object()}};
+  std::error_code ignored;
+  for (std::size_t shard = 0; shard < parts.size(); ++shard) {
+    layouts.emplace_back(parts[shard], options.metadata);
+    for (const TensorInfo& entry : parts[shard]) {
+      index["weight_map"][entry.name] = names[shard];
+    }
+  }
+  const std::string text = text_of(index, 2) + '\n';
+  ReplacingFile file(path, text.size());
+  file.write(text.data(), text.size());
+  std::size_t written = 0;
+  try {
+    for (; written < layouts.size(); ++written) {
+      // After a power cut, a replaced index must not name shards that never reached the disk.
+      layouts[written].write(folder / names[written], produce, fs::exists(path, ignored), stream);
+    }
+    file.commit();
+  } catch (...) {
+    while (written > 0) {
+      fs::remove(folder / names[--written], ignored);
+    }
+    throw;
+  }
+}
+
+}  // namespace ovl::io
