@@ -15,7 +15,7 @@ int main(int argc, char** argv) try {
   const ovl::TensorMap tensors = writes ? ovl::load_archive(arguments.at(2)) : ovl::TensorMap();
   std::chrono::duration<double, std::nano> best = std::chrono::hours(1);
   const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-  while (std::chrono::steady_clock::now() < end) {
+  for (int turns = 0; std::chrono::steady_clock::now() < end || turns < 3; ++turns) {
     if (writes) {
       std::filesystem::remove(path);
     }

@@ -73,7 +73,9 @@ OTHERS = [
 
 def best_of(work: Callable[[], object], remove: Path | None = None) -> float:
     best, end = float("inf"), time.perf_counter() + 0.5
-    while time.perf_counter() < end:
+    turns = 0
+    while time.perf_counter() < end or (turns < 3 and best < 1e9):
+        turns += 1
         if remove:
             remove.unlink(missing_ok=True)
         start = time.perf_counter_ns()
@@ -168,11 +170,16 @@ def main() -> None:
     parser.add_argument("programs", type=Path, help="the folder of bench_files and ovl")
     parser.add_argument("--others", action="store_true", help="other sizes and counts")
     parser.add_argument("--model", type=Path, help="a safetensors file to time the tool on")
+    parser.add_argument("--rounds", type=int, default=3, help="each contestant's best counts")
     options = parser.parse_args()
     print(f"NumPy {np.__version__}; safetensors {safetensors.__version__}\n")
     with tempfile.TemporaryDirectory() as folder:
         cases = OTHERS if options.others else HEADLINE
-        rows = [row for case in cases for row in measure(case, options.programs, Path(folder))]
+        rounds = [
+            [row for case in cases for row in measure(case, options.programs, Path(folder))]
+            for _ in range(options.rounds)
+        ]
+        rows = [{name: min(row[name] for row in same) for name in same[0]} for same in zip(*rounds, strict=True)]
         print_table([f"{verb} {case.title}" for case in cases for verb in ("read", "write")], rows)
         if options.model:
             print_tool_table(options.programs / "ovl", options.model, Path(folder))

@@ -62,6 +62,13 @@ InputFile::InputFile(const fs::path& path)
 }
 
 void InputFile::read(std::uint64_t offset, void* buffer, std::size_t bytes) const {
+  // Only advice. New memory would otherwise fault a page at a time, in the middle of the copy.
+  constexpr std::uintptr_t kPageBytes = 4096;
+  if (const std::size_t head = -reinterpret_cast<std::uintptr_t>(buffer) % kPageBytes;
+      bytes >= 16 * kPageBytes) {
+    madvise(static_cast<char*>(buffer) + head, (bytes - head) / kPageBytes * kPageBytes,
+            MADV_POPULATE_WRITE);
+  }
   for (std::size_t done = 0; done < bytes;) {
     const ssize_t count = pread(descriptor_.get(), static_cast<char*>(buffer) + done, bytes - done,
                                 static_cast<off_t>(offset + done));
@@ -121,8 +128,10 @@ ReplacingFile::ReplacingFile(const fs::path& path, std::uint64_t expected_bytes)
       refuse_with_errno("create a file in its folder");
     }
   }
-  // Only advice: a full disk shows again when the bytes are written.
-  fallocate(descriptor_.get(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(expected_bytes));
+  // Only advice: a full disk shows again when the bytes are written. A small file gains nothing.
+  if (expected_bytes >= std::uint64_t{1} << 20) {
+    fallocate(descriptor_.get(), FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(expected_bytes));
+  }
 }
 
 ReplacingFile::~ReplacingFile() {
@@ -132,7 +141,30 @@ ReplacingFile::~ReplacingFile() {
 }
 
 void ReplacingFile::write(const void* data, std::size_t bytes) {
-  write_at(std::exchange(written_, written_ + bytes), data, bytes);
+  // Up to here, a copy costs less than a system call.
+  constexpr std::size_t kMostPendingBytes = std::size_t{256} << 10;
+  if (pending_.size() + bytes > kMostPendingBytes) {
+    write_pending();
+  }
+  if (bytes > kMostPendingBytes) {
+    write_at(std::exchange(written_, written_ + bytes), data, bytes);
+  } else {
+    pending_.append(static_cast<const char*>(data), bytes);
+  }
+}
+
+void ReplacingFile::write_pending() {
+  write_at(std::exchange(written_, written_ + pending_.size()), pending_.data(), pending_.size());
+  pending_.clear();
+}
+
+void ReplacingFile::overwrite(std::uint64_t offset, const void* data, std::size_t bytes) {
+  const std::size_t early = std::min<std::uint64_t>(bytes, written_ - std::min(written_, offset));
+  write_at(offset, data, early);
+  if (early < bytes) {
+    pending_.replace(offset + early - written_, bytes - early,
+                     static_cast<const char*>(data) + early, bytes - early);
+  }
 }
 
 void ReplacingFile::write_at(std::uint64_t offset, const void* data, std::size_t bytes) {
@@ -147,6 +179,7 @@ void ReplacingFile::write_at(std::uint64_t offset, const void* data, std::size_t
 }
 
 void ReplacingFile::commit(bool flush) {
+  write_pending();
   if (fs::exists(replaced_)) {
     // Some file systems have no permissions to keep.
     fchmod(descriptor_.get(), static_cast<mode_t>(replaced_.permissions() & fs::perms::all));

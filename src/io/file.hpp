@@ -58,18 +58,24 @@ class ReplacingFile {
   ReplacingFile& operator=(const ReplacingFile&) = delete;
   ~ReplacingFile();
 
-  /// After what `write` wrote before.
+  std::uint64_t size() const { return written_ + pending_.size(); }
+  /// At the end.
   void write(const void* data, std::size_t bytes);
-  void write_at(std::uint64_t offset, const void* data, std::size_t bytes);
+  /// Within what has been written.
+  void overwrite(std::uint64_t offset, const void* data, std::size_t bytes);
   /// A file that replaces another is always flushed first.
   void commit(bool flush = false);
 
  private:
+  void write_pending();
+  void write_at(std::uint64_t offset, const void* data, std::size_t bytes);
+
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   std::filesystem::file_status replaced_;
   Descriptor descriptor_;
   std::uint64_t written_ = 0;
+  std::string pending_;
 };
 
 }  // namespace ovl::io

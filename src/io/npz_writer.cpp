@@ -16,17 +16,12 @@
 namespace ovl::io {
 namespace {
 
-/// Collects libzip's writes, which are of 8 KiB at most.
 class OutputSource : public ZipSource {
  public:
   OutputSource(std::exception_ptr& failure, ReplacingFile& file)
-      : ZipSource(failure, ZIP_SOURCE_SUPPORTS_WRITABLE), file_(file) {
-    pending_.reserve(kBufferBytes);
-  }
+      : ZipSource(failure, ZIP_SOURCE_SUPPORTS_WRITABLE), file_(file) {}
 
  private:
-  static constexpr std::size_t kBufferBytes = std::size_t{256} << 10;
-
   zip_int64_t answer(zip_source_cmd_t command, void* data, zip_uint64_t length) override {
     switch (command) {
       case ZIP_SOURCE_STAT:
@@ -37,12 +32,9 @@ class OutputSource : public ZipSource {
         write(static_cast<const char*>(data), length);
         return static_cast<zip_int64_t>(length);
       case ZIP_SOURCE_SEEK_WRITE:
-        return seek(position_, flushed_ + pending_.size(), data, length);
+        return seek(position_, file_.size(), data, length);
       case ZIP_SOURCE_TELL_WRITE:
         return static_cast<zip_int64_t>(position_);
-      case ZIP_SOURCE_COMMIT_WRITE:
-        flush();
-        return 0;
       default:
         return 0;
     }
@@ -50,27 +42,13 @@ class OutputSource : public ZipSource {
 
   /// libzip goes back to each member's header, when it knows the checksum.
   void write(const char* data, std::size_t bytes) {
-    const std::size_t early =
-        std::min<std::uint64_t>(bytes, flushed_ - std::min(flushed_, position_));
-    file_.write_at(position_, data, early);
-    if (early < bytes) {
-      pending_.replace(position_ + early - flushed_, bytes - early, data + early, bytes - early);
-    }
+    const std::size_t again = std::min<std::uint64_t>(bytes, file_.size() - position_);
+    file_.overwrite(position_, data, again);
+    file_.write(data + again, bytes - again);
     position_ += bytes;
-    if (pending_.size() >= kBufferBytes) {
-      flush();
-    }
-  }
-
-  void flush() {
-    file_.write_at(flushed_, pending_.data(), pending_.size());
-    flushed_ += pending_.size();
-    pending_.clear();
   }
 
   ReplacingFile& file_;
-  std::string pending_;
-  std::uint64_t flushed_ = 0;
   std::uint64_t position_ = 0;
 };
 

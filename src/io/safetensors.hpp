@@ -40,6 +40,8 @@ inline constexpr std::uint64_t kMostJsonBytes = 100'000'000;
 
 Contents open_safetensors(const std::shared_ptr<const InputFile>& file);
 
+/// From each tensor's name to its shard's, which lies within the index's folder.
+std::map<std::string, std::string> read_weight_map(const InputFile& index);
 Contents open_shards(const InputFile& index, const std::filesystem::path& folder);
 
 void write_safetensors(const std::filesystem::path& path, std::span<const TensorInfo> entries,

@@ -123,27 +123,6 @@ void check_tiling(const std::vector<Placed>& sorted, std::uint64_t data_bytes) {
   }
 }
 
-/// From each tensor's name to its shard's.
-std::map<std::string, std::string> read_weight_map(const InputFile& index) {
-  const Json json = read_json(index, 0, index.size());
-  if (!json.contains("weight_map")) {
-    refuse(ErrorCode::bad_file,
-           "it is JSON, but not a sharded model's index: it has no \"weight_map\".");
-  }
-  std::map<std::string, std::string> shards;
-  for (const auto& item : field(json, "weight_map", Json::value_t::object).items()) {
-    const std::string name = item.value().is_string() ? item.value().get<std::string>() : "";
-    const std::filesystem::path path = name;
-    if (name.empty() || name.find('\0') != std::string::npos || path.is_absolute() ||
-        std::find(path.begin(), path.end(), "..") != path.end()) {
-      refuse(ErrorCode::bad_file, "the shard of ", quoted_name(item.key()), ", ", quoted_name(name),
-             ", is not a name within the index's folder.");
-    }
-    shards.emplace(item.key(), name);
-  }
-  return shards;
-}
-
 }  // namespace
 
 Contents open_safetensors(const std::shared_ptr<const InputFile>& file) {
@@ -180,6 +159,26 @@ Contents open_safetensors(const std::shared_ptr<const InputFile>& file) {
     contents.tensors.push_back(std::move(next.stored));
   }
   return contents;
+}
+
+std::map<std::string, std::string> read_weight_map(const InputFile& index) {
+  const Json json = read_json(index, 0, index.size());
+  if (!json.contains("weight_map")) {
+    refuse(ErrorCode::bad_file,
+           "it is JSON, but not a sharded model's index: it has no \"weight_map\".");
+  }
+  std::map<std::string, std::string> shards;
+  for (const auto& item : field(json, "weight_map", Json::value_t::object).items()) {
+    const std::string name = item.value().is_string() ? item.value().get<std::string>() : "";
+    const std::filesystem::path path = name;
+    if (name.empty() || name.find('\0') != std::string::npos || path.is_absolute() ||
+        std::find(path.begin(), path.end(), "..") != path.end()) {
+      refuse(ErrorCode::bad_file, "the shard of ", quoted_name(item.key()), ", ", quoted_name(name),
+             ", is not a name within the index's folder.");
+    }
+    shards.emplace(item.key(), name);
+  }
+  return shards;
 }
 
 Contents open_shards(const InputFile& index, const std::filesystem::path& folder) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "io/safetensors.hpp"
 
@@ -110,6 +111,22 @@ std::vector<std::string> free_shard_names(const fs::path& folder, const std::str
   }
 }
 
+/// The shards of the model at `path` that are named as its own. None if it cannot be read.
+std::set<std::string> own_shards(const fs::path& path, const std::string& stem) {
+  std::set<std::string> shards;
+  try {
+    for (const auto& [tensor, shard] : read_weight_map(InputFile(path))) {
+      if (shard.starts_with(stem + "-0") && shard.ends_with(".safetensors") &&
+          shard.find('/') == std::string::npos) {
+        shards.insert(shard);
+      }
+    }
+  } catch (const Exception&) {
+    return {};
+  }
+  return shards;
+}
+
 }  // namespace
 
 void write_safetensors(const fs::path& path, std::span<const TensorInfo> entries,
@@ -135,13 +152,15 @@ void write_shards(const fs::path& path, std::span<const TensorInfo> entries,
 
   const fs::path folder = path.parent_path();
   const std::string file_name = path.filename();
-  const std::vector<std::string> names = free_shard_names(
-      folder, file_name.substr(0, file_name.size() - kIndexExtension.size()), parts.size());
+  const std::string stem = file_name.substr(0, file_name.size() - kIndexExtension.size());
+  const std::vector<std::string> names = free_shard_names(folder, stem, parts.size());
+  std::set<std::string> replaced = own_shards(path, stem);
   std::vector<Layout> layouts;
   Json index = {{"metadata", {{"total_size", total}}}, {"weight_map", Json::object()}};
   std::error_code ignored;
   for (std::size_t shard = 0; shard < parts.size(); ++shard) {
     layouts.emplace_back(parts[shard], options.metadata);
+    replaced.erase(names[shard]);
     for (const TensorInfo& entry : parts[shard]) {
       index["weight_map"][entry.name] = names[shard];
     }
@@ -161,6 +180,9 @@ void write_shards(const fs::path& path, std::span<const TensorInfo> entries,
       fs::remove(folder / names[--written], ignored);
     }
     throw;
+  }
+  for (const std::string& shard : replaced) {
+    fs::remove(folder / shard, ignored);
   }
 }
 

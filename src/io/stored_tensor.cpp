@@ -165,7 +165,7 @@ void add_pieces(const StoredTensor& stored, const Tensor& tensor, std::vector<Pi
   const Tensor in_file_order = tensor.get_element_type().is_packed() ? bytes_of(tensor)
                                : stored.fortran_order                ? tensor.transpose()
                                                                      : tensor;
-  if (stored.member || !in_file_order.is_contiguous()) {
+  if (stored.member || !in_file_order.is_contiguous() || tensor.get_byte_size() <= kTaskBytes) {
     pieces.push_back({&stored, in_file_order, 0});
     return;
   }

@@ -281,6 +281,18 @@ TEST_F(Archives, ShardsStayInTheIndexsFolderAndFailOneByOne) {
                archive.load("b"));
 }
 
+TEST_F(Archives, ReplacingAShardedModelRemovesOnlyItsOwnOldShards) {
+  const std::filesystem::path index =
+      folder_.write("m.safetensors.index.json", R"({"weight_map":{"a":"base.safetensors"}})");
+  folder_.write("base.safetensors", "another model's");
+  for (int turn = 0; turn < 3; ++turn) {
+    save_archive(index, {{"a", full(element::i32, {}, turn)}, {"b", counting({})}},
+                 {.shard_bytes = 1});
+    EXPECT_THAT(ints(Archive(index).load("a")), ElementsAre(turn));
+    EXPECT_EQ(files(), 4);
+  }
+}
+
 TEST_F(Archives, RefuseWhatTheFormatCannotHold) {
   const Tensor one = counting({});
   EXPECT_ERROR(unsupported, "tensor \"w\": npy has no name for bf16",
