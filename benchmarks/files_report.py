@@ -90,7 +90,9 @@ def plain_read(path: Path, threads: ThreadPoolExecutor) -> None:
     share = len(memory) // (os.cpu_count() or 1) + 1
     with path.open("rb") as file:
         starts = range(0, len(memory), share)
-        list(threads.map(lambda at: os.preadv(file.fileno(), [memory[at : at + share]], at), starts))
+        list(
+            threads.map(lambda at: os.preadv(file.fileno(), [memory[at : at + share]], at), starts)
+        )
 
 
 def plain_write(path: Path, data: Any) -> None:
@@ -132,7 +134,14 @@ def run_measured(command: list[Any], output: Path | None) -> str:
     for _ in range(3):
         if output:
             output.unlink(missing_ok=True)
-        runs.append(tuple(map(int, subprocess.check_output([sys.executable, "-S", "-c", script, *command]).split())))
+        runs.append(
+            tuple(
+                map(
+                    int,
+                    subprocess.check_output([sys.executable, "-S", "-c", script, *command]).split(),
+                )
+            )
+        )
     nanoseconds, kibibytes = min(runs)
     return f"{duration(nanoseconds)}, {kibibytes / 1024:.0f} MiB"
 
@@ -179,7 +188,10 @@ def main() -> None:
             [row for case in cases for row in measure(case, options.programs, Path(folder))]
             for _ in range(options.rounds)
         ]
-        rows = [{name: min(row[name] for row in same) for name in same[0]} for same in zip(*rounds, strict=True)]
+        rows = [
+            {name: min(row[name] for row in same) for name in same[0]}
+            for same in zip(*rounds, strict=True)
+        ]
         print_table([f"{verb} {case.title}" for case in cases for verb in ("read", "write")], rows)
         if options.model:
             print_tool_table(options.programs / "ovl", options.model, Path(folder))

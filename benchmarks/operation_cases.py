@@ -58,7 +58,12 @@ def scales(name: str, *shape: int) -> torch.Tensor:
 
 
 def segments(
-    title: str, shape: tuple[int, ...], mean: int, kind: str = "sum", name: str = "f32", most: float = 0
+    title: str,
+    shape: tuple[int, ...],
+    mean: int,
+    kind: str = "sum",
+    name: str = "f32",
+    most: float = 0,
 ) -> Case:
     """The splits fall at random, except that one segment takes the share `most` of the rows."""
 
@@ -73,12 +78,20 @@ def segments(
     return Case(title, kind, make)
 
 
-def indexed(title: str, kind: str, name: str, table: tuple[int, ...], count: int, axis: int = 0) -> Case:
+def indexed(
+    title: str, kind: str, name: str, table: tuple[int, ...], count: int, axis: int = 0
+) -> Case:
     def make() -> Inputs:
         rows = (*table[:axis], count, *table[axis + 1 :])
         if kind == "gather":
-            return [room(name, *rows), numbers(name, *table), integers(0, table[axis], (count,), "i64")]
-        distinct = torch.from_numpy(np.random.default_rng(0).permutation(table[axis])[:count].copy())
+            return [
+                room(name, *rows),
+                numbers(name, *table),
+                integers(0, table[axis], (count,), "i64"),
+            ]
+        distinct = torch.from_numpy(
+            np.random.default_rng(0).permutation(table[axis])[:count].copy()
+        )
         return [room(name, *table), numbers(name, *rows), distinct]
 
     return Case(title, kind, make, axis=axis)
@@ -88,11 +101,16 @@ def joined(title: str, name: str, shapes: list[tuple[int, ...]], axis: int) -> C
     whole = list(shapes[0])
     whole[axis] = sum(shape[axis] for shape in shapes)
     return Case(
-        title, "concat", lambda: [room(name, *whole), *(numbers(name, *s) for s in shapes)], axis=axis
+        title,
+        "concat",
+        lambda: [room(name, *whole), *(numbers(name, *s) for s in shapes)],
+        axis=axis,
     )
 
 
-def repeats(title: str, name: str, shape: tuple[int, ...], counts: Callable[[], torch.Tensor]) -> Case:
+def repeats(
+    title: str, name: str, shape: tuple[int, ...], counts: Callable[[], torch.Tensor]
+) -> Case:
     def make() -> Inputs:
         length = int(counts().expand(shape[0]).sum())
         return [room(name, length, *shape[1:]), numbers(name, *shape), counts()]
@@ -183,7 +201,9 @@ OTHERS = [
         (1000003,),
         lambda: integers(0, 5, (1000003,), "i64"),
     ),
-    repeats("repeat 999 rows of f16 1001 seven times, new", "f16", (999, 1001), lambda: torch.tensor(7)),
+    repeats(
+        "repeat 999 rows of f16 1001 seven times, new", "f16", (999, 1001), lambda: torch.tensor(7)
+    ),
     segments("segment sum 1,001 f32, mean row 10", (1001,), 10),
     segments("segment sum 3,000,017 f64, mean row 11", (3000017,), 11, name="f64"),
     segments("segment sum 700,001 i32, mean row 150", (700001,), 150, name="i32"),

@@ -1,4 +1,4 @@
-"""Each peer's best forms of a case. A form returns its result, or None if that is the destination."""
+"""Each peer's best forms of a case. A form returns its result, or None for the destination."""
 
 import ctypes
 from collections.abc import Callable
@@ -51,7 +51,9 @@ def torch_forms(case: Case, tensors: Inputs, _libraries: Path) -> Forms:
         "dequantize": [dequantize],
         "gather": [lambda: torch.index_select(x, axis, y, out=out)],
         "scatter": [lambda: to.index_copy_(axis, y, x)],
-        "repeat": [lambda: x.repeat_interleave(y if y.dim() else int(y), axis, output_size=len(to))],
+        "repeat": [
+            lambda: x.repeat_interleave(y if y.dim() else int(y), axis, output_size=len(to))
+        ],
         "concat": [lambda: torch.cat(tensors[1:], axis, out=out)],
         "allclose": [lambda: torch.allclose(x, y)],
         "equal": [lambda: torch.equal(x, y)],
@@ -95,7 +97,12 @@ def onnxruntime_forms(case: Case, tensors: Inputs, _libraries: Path) -> Forms:
     from onnx import TensorProto, helper
 
     onnx_names = {"u8": "UINT8", "i8": "INT8", "i64": "INT64", "f16": "FLOAT16", "bf16": "BFLOAT16"}
-    onnx_names |= {"f32": "FLOAT", "f8e4m3": "FLOAT8E4M3FN", "u4_packed": "UINT4", "i4_packed": "INT4"}
+    onnx_names |= {
+        "f32": "FLOAT",
+        "f8e4m3": "FLOAT8E4M3FN",
+        "u4_packed": "UINT4",
+        "i4_packed": "INT4",
+    }
     if case.kind not in ("copy", "quantize", "dequantize", "gather", "concat"):
         return []
     values = []

@@ -39,7 +39,9 @@ def measure(name: str, case: Case, bridge: Bridge, libraries: Path) -> dict[str,
         time = bridge.nanoseconds(bridge.ours)
         return {"time": time, "digests": [digest(tensors[0])], "traffic": case.traffic(tensors)}
     if name == "limit":
-        source = torch.zeros(sum(case.traffic(tensors)) // 2, dtype=torch.uint8, device=bridge.device)
+        source = torch.zeros(
+            sum(case.traffic(tensors)) // 2, dtype=torch.uint8, device=bridge.device
+        )
         copy = source.clone().copy_
         return {"time": bridge.nanoseconds(repeated(lambda: copy(source))), "digests": []}
     forms = PEERS[name](case, tensors, libraries)
@@ -69,7 +71,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="each contestant's best counts")
     parser.add_argument("--contestant", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    cases = [c for c in (OTHERS if options.others else HEADLINE) if re.search(options.filter, c.title)]
+    cases = [
+        c for c in (OTHERS if options.others else HEADLINE) if re.search(options.filter, c.title)
+    ]
     libraries = options.build.resolve() / "lib"
     if options.contestant:
         bridge = Bridge(libraries / "libbench_bridge.so", options.device)
@@ -97,7 +101,9 @@ def main() -> None:
             if sum(own["traffic"]) >= 1 << 18 and not on_gpu
         ]
         if lines:
-            for index, time in run_lines([str(options.build / "bin" / "bench_limit")], lines)[1].items():
+            for index, time in run_lines([str(options.build / "bin" / "bench_limit")], lines)[
+                1
+            ].items():
                 times[index]["limit"] = min(times[index]["limit"], time)
     print(f"PyTorch {torch.__version__}; NumPy {np.__version__}; on {options.device}\n")
     print_table([case.title for case in cases], [dict(row) for row in times])

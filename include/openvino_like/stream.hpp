@@ -65,7 +65,7 @@ class OVL_API Stream {
   static Stream borrow(const Device& device, void* native_handle, StreamOptions options = {});
 
   Device device() const;
-  const StreamOptions& options() const noexcept;
+  const StreamOptions& options() const;
   /// For the engine's own work. Null on the CPU, and on a device without streams.
   void* native_handle() const;
 

@@ -1,8 +1,10 @@
 #include <unistd.h>
 
+#include <chrono>
 #include <csignal>
 #include <iostream>
 #include <stdexcept>
+#include <thread>
 
 #include "cli/commands.hpp"
 #include "cli/table.hpp"
@@ -11,31 +13,38 @@
 namespace ovl::cli {
 namespace {
 
-volatile std::sig_atomic_t caught_signal = 0;
+namespace fs = std::filesystem;
 
-/// While it lives, a signal to stop is only noted, so that the unfinished file can be removed. A
-/// second one stops the tool at once.
-class GentleStop {
- public:
-  GentleStop() {
-    struct sigaction action {};
-    action.sa_handler = [](int number) { caught_signal = number; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND);
-    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-      if (struct sigaction before{};
-          sigaction(number, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) {
-        sigaction(number, &action, nullptr);
+/// A signal to stop still ends the tool at once, but first removes its unfinished files. Call it
+/// before any other thread starts.
+void clean_up_on_signals(const fs::path& output) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    if (struct sigaction before{};
+        sigaction(number, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) {
+      sigaddset(&signals, number);
+    }
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals, output] {
+    int number = 0;
+    sigwait(&signals, &number);
+    std::error_code ignored;
+    const std::string prefix = detail::compose(".ovl-", getpid(), "-");
+    for (const fs::path& target :
+         {fs::absolute(output, ignored), fs::weakly_canonical(output, ignored)}) {
+      for (fs::directory_iterator file(target.parent_path(), ignored);
+           file != fs::directory_iterator(); file.increment(ignored)) {
+        if (file->path().filename().string().starts_with(prefix)) {
+          fs::remove(file->path(), ignored);
+        }
       }
     }
-  }
-  GentleStop(const GentleStop&) = delete;
-  GentleStop& operator=(const GentleStop&) = delete;
-  ~GentleStop() {
-    if (caught_signal != 0) {
-      std::raise(caught_signal);
-    }
-  }
-};
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    std::raise(number);
+  }).detach();
+}
 
 /// One line on a terminal, and nothing elsewhere.
 class Progress {
@@ -50,8 +59,12 @@ class Progress {
   ~Progress() { show(""); }
 
   void start(const TensorInfo& entry) {
-    show(detail::compose("Tensor ", ++started_, " of ", count_, ": ", size_in_words(done_), " of ",
-                         size_in_words(total_)));
+    ++started_;
+    if (const auto now = std::chrono::steady_clock::now(); now >= next_time_) {
+      next_time_ = now + std::chrono::milliseconds(100);
+      show(detail::compose("Tensor ", started_, " of ", count_, ": ", size_in_words(done_), " of ",
+                           size_in_words(total_)));
+    }
     done_ += entry.byte_size();
   }
 
@@ -62,6 +75,7 @@ class Progress {
     }
   }
 
+  std::chrono::steady_clock::time_point next_time_;
   std::size_t count_;
   std::size_t started_ = 0;
   std::uint64_t total_ = 0;
@@ -71,6 +85,7 @@ class Progress {
 }  // namespace
 
 int convert(const Conversion& conversion) {
+  clean_up_on_signals(conversion.output);
   const FileFormat format = format_for(conversion.output);
   const Archive input(conversion.input);
   const bool has_names = input.format() != FileFormat::npy;
@@ -81,6 +96,10 @@ int convert(const Conversion& conversion) {
   }
   if (conversion.options.compress && format != FileFormat::npz) {
     throw std::runtime_error("--compress needs an output that ends in .npz.");
+  }
+  if (conversion.options.shard_bytes != SaveOptions().shard_bytes &&
+      format != FileFormat::sharded_safetensors) {
+    throw std::runtime_error("--shard-size needs an output that ends in .safetensors.index.json.");
   }
   for (TensorInfo& entry : entries) {
     if (!entry.problem.empty()) {
@@ -96,12 +115,8 @@ int convert(const Conversion& conversion) {
   options.metadata = keeps_metadata ? input.metadata() : Metadata();
 
   {
-    const GentleStop stop;
     Progress progress(entries);
     const auto produce = [&](const TensorInfo& entry) {
-      if (caught_signal != 0) {
-        throw std::runtime_error("stopped.");
-      }
       progress.start(entry);
       const Tensor tensor = input.load(has_names ? entry.name : "");
       return tensor.get_element_type() == entry.type ? tensor : tensor.astype(entry.type);

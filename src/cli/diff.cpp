@@ -129,16 +129,25 @@ int show_differences(const std::string& first, const std::string& second,
     verdict.words.insert(verdict.words.begin(), name_to_print(name));
     table.push_back(std::move(verdict.words));
   };
+  bool trouble = false;
+  const auto compare_named = [&](const std::string& one, const std::string& other) -> Verdict {
+    try {
+      return compare(left.load(one), right.load(other), tolerance);
+    } catch (const Exception& error) {
+      std::cerr << "ovl: " << error.what() << '\n';
+      trouble = true;
+      return {true, {"-", "unreadable"}};
+    }
+  };
   // An npy file's tensor has no name, so it stands for another file's only one.
   if (lefts.size() == 1 && rights.size() == 1 &&
       (left.format() == FileFormat::npy || right.format() == FileFormat::npy)) {
-    add(lefts[0].name + rights[0].name,
-        compare(left.load(lefts[0].name), right.load(rights[0].name), tolerance));
+    add(lefts[0].name + rights[0].name, compare_named(lefts[0].name, rights[0].name));
   } else {
     for (const TensorInfo& info : lefts) {
       add(info.name,
           right.contains(info.name)
-              ? compare(left.load(info.name), right.load(info.name), tolerance)
+              ? compare_named(info.name, info.name)
               : Verdict{false, {compose(info.type), "DIFFERENT", "only in the first file"}});
     }
     for (const TensorInfo& info : rights) {
@@ -148,8 +157,11 @@ int show_differences(const std::string& first, const std::string& second,
     }
   }
   print(table);
-  std::cout << '\n' << different << " of " << table.size() - 1 << " tensors differ.\n";
-  return different == 0 ? kSuccess : kDifferent;
+  std::cout << '\n'
+            << different << " of " << table.size() - 1
+            << (trouble ? " tensors differ, and some could not be compared.\n"
+                        : " tensors differ.\n");
+  return trouble ? kTrouble : different == 0 ? kSuccess : kDifferent;
 }
 
 }  // namespace ovl::cli

@@ -57,6 +57,7 @@ int run(int argc, char** argv) {
       ->add_option("--shard-size", conversion.options.shard_bytes,
                    "The most for each shard of an index.json (default 5GB)")
       ->transform(CLI::AsSizeValue(true).description(""))
+      ->check(CLI::Range(std::int64_t{1}, std::int64_t{1} << 60).description(""))
       ->type_name("SIZE");
 
   std::string second;

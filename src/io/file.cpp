@@ -108,8 +108,21 @@ std::shared_ptr<const std::byte> InputFile::map() const {
   return mapping;
 }
 
-ReplacingFile::ReplacingFile(const fs::path& path, std::uint64_t expected_bytes)
-    : target_(follow_links(path)) {
+bool create_if_absent(const fs::path& path, fs::perms permissions) {
+  const Descriptor created(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                static_cast<mode_t>(permissions)));
+  if (created.get() < 0 && errno != EEXIST) {
+    refuse_with_errno("create a file in its folder");
+  }
+  return created.get() >= 0;
+}
+
+fs::perms ReplacingFile::replaced_permissions() const {
+  return fs::exists(replaced_) ? replaced_.permissions() & fs::perms::all : fs::perms{0666};
+}
+
+ReplacingFile::ReplacingFile(const fs::path& path, std::uint64_t expected_bytes, Links links)
+    : target_(links == Links::follow ? follow_links(path) : path) {
   std::error_code ignored;
   replaced_ = fs::status(target_, ignored);
   if (fs::exists(replaced_)) {
@@ -178,14 +191,14 @@ void ReplacingFile::write_at(std::uint64_t offset, const void* data, std::size_t
   }
 }
 
-void ReplacingFile::commit(bool flush) {
+void ReplacingFile::commit() {
   write_pending();
   if (fs::exists(replaced_)) {
     // Some file systems have no permissions to keep.
-    fchmod(descriptor_.get(), static_cast<mode_t>(replaced_.permissions() & fs::perms::all));
+    fchmod(descriptor_.get(), static_cast<mode_t>(replaced_permissions()));
   }
   // After a power cut, the rename must not have outrun the data.
-  if ((flush || fs::exists(replaced_)) && fdatasync(descriptor_.get()) != 0) {
+  if (fs::exists(replaced_) && fdatasync(descriptor_.get()) != 0) {
     refuse_with_errno("flush it");
   }
   if (!descriptor_.reset(-1)) {

@@ -48,12 +48,18 @@ class InputFile {
   mutable std::weak_ptr<const std::byte> mapping_;
 };
 
-/// Writes beside `path` under another name, and takes its place only in `commit`. A link is
-/// followed, and a replaced file keeps its permissions.
+/// Makes an empty file, within the process's umask. False if the name is taken.
+bool create_if_absent(const std::filesystem::path& path, std::filesystem::perms permissions);
+
+enum class Links { follow, replace };
+
+/// Writes beside `path` under another name, and takes its place only in `commit`. A
+/// replaced file keeps its permissions.
 class ReplacingFile {
  public:
   /// `expected_bytes` lets the file system lay the file out in one piece.
-  ReplacingFile(const std::filesystem::path& path, std::uint64_t expected_bytes);
+  ReplacingFile(const std::filesystem::path& path, std::uint64_t expected_bytes,
+                Links links = Links::follow);
   ReplacingFile(const ReplacingFile&) = delete;
   ReplacingFile& operator=(const ReplacingFile&) = delete;
   ~ReplacingFile();
@@ -63,8 +69,10 @@ class ReplacingFile {
   void write(const void* data, std::size_t bytes);
   /// Within what has been written.
   void overwrite(std::uint64_t offset, const void* data, std::size_t bytes);
-  /// A file that replaces another is always flushed first.
-  void commit(bool flush = false);
+  /// A file that replaces another is flushed first.
+  void commit();
+  /// Those of a new file, if it replaces none.
+  std::filesystem::perms replaced_permissions() const;
 
  private:
   void write_pending();

@@ -70,7 +70,7 @@ class Directory {
       }
       const char* raw_name = zip_get_name(archive_.get(), index, ZIP_FL_ENC_RAW);
       std::string name = raw_name != nullptr && is_ascii(raw_name) ? raw_name : status.name;
-      if (name.ends_with('/') ||
+      if ((name.ends_with('/') && status.size == 0) ||
           (name.starts_with("__MACOSX/") && name.find("/._") != std::string::npos)) {
         continue;
       }
@@ -81,7 +81,7 @@ class Directory {
       StoredTensor stored{.info = {name, {}, {}}, .file = file_};
       stored.describe_with([&] { describe(status, stored, is_array); });
       if (!is_array) {
-        other_file = other_file.empty() ? name : other_file;
+        other_file = other_file.empty() || name.ends_with(".pkl") ? name : other_file;
       } else if (const auto [place, is_new] = places.emplace(name, contents.tensors.size());
                  is_new) {
         contents.tensors.push_back(std::move(stored));
@@ -125,6 +125,20 @@ class Directory {
     return text;
   }
 
+  /// No checksum covers a name, but it stands a second time in the header before the member's data.
+  void check_local_name(zip_uint64_t index, std::uint64_t data_offset) const {
+    const char* const raw_name = zip_get_name(archive_.get(), index, ZIP_FL_ENC_RAW);
+    const std::string_view name = raw_name != nullptr ? raw_name : "";
+    const auto is_within = [&](std::uint64_t extra_bytes) {
+      const std::uint64_t bytes = std::min(data_offset, name.size() + extra_bytes);
+      return file_->read_some(data_offset - bytes, bytes).find(name) != std::string::npos;
+    };
+    if (!is_within(64) && !is_within(65535)) {
+      refuse(ErrorCode::bad_file,
+             "its zip member is damaged: the directory and its own header give different names.");
+    }
+  }
+
   void describe(const zip_stat_t& status, StoredTensor& stored, bool& is_array) const {
     const bool deflated = status.comp_method == ZIP_CM_DEFLATE;
     if (status.encryption_method != ZIP_EM_NONE ||
@@ -149,6 +163,13 @@ class Directory {
       refuse(ErrorCode::bad_file, "the file is truncated or damaged: it cannot hold the member's ",
              status.size, " bytes.");
     }
+    // Inflating takes memory for the whole member.
+    constexpr std::uint64_t kMostTrailingBytes = 65536;
+    if (status.size - stored.offset - stored.info.byte_size() > kMostTrailingBytes) {
+      refuse(ErrorCode::bad_file, "its zip member is damaged: it has ", status.size,
+             " bytes for an array of ", stored.info.byte_size(), ".");
+    }
+    check_local_name(status.index, offset);
     stored.member = {offset, status.comp_size, status.size, status.crc, deflated};
   }
 

@@ -183,8 +183,10 @@ std::map<std::string, std::string> read_weight_map(const InputFile& index) {
 
 Contents open_shards(const InputFile& index, const std::filesystem::path& folder) {
   std::map<std::string, std::set<std::string>> names_by_shard;
+  std::set<std::string> known;
   for (const auto& [name, shard] : read_weight_map(index)) {
     names_by_shard[shard].insert(name);
+    known.insert(name);
   }
   Contents contents;
   for (auto& entry : names_by_shard) {
@@ -193,23 +195,25 @@ Contents open_shards(const InputFile& index, const std::filesystem::path& folder
     // A shard that is absent or damaged is the problem of its own tensors only.
     StoredTensor absent;
     absent.describe_with([&] {
-      within([&] { return detail::compose("shard ", quoted_name(shard), ": "); },
-             [&] {
-               const auto file = std::make_shared<const InputFile>(folder / shard);
-               if (format_of(*file) != FileFormat::safetensors) {
-                 refuse(ErrorCode::bad_file, "it is not a safetensors file.");
-               }
-               Contents part = open_safetensors(file);
-               contents.metadata.merge(part.metadata);
-               for (StoredTensor& stored : part.tensors) {
-                 if (missing.erase(stored.info.name) != 0) {
-                   contents.tensors.push_back(std::move(stored));
-                 }
-               }
-               if (!missing.empty()) {
-                 refuse(ErrorCode::bad_file, "it does not hold that tensor.");
-               }
-             });
+      within(
+          [&] { return detail::compose("shard ", quoted_name(shard), ": "); },
+          [&] {
+            const auto file = std::make_shared<const InputFile>(folder / shard);
+            if (format_of(*file) != FileFormat::safetensors) {
+              refuse(ErrorCode::bad_file, "it is not a safetensors file.");
+            }
+            Contents part = open_safetensors(file);
+            contents.metadata.merge(part.metadata);
+            for (StoredTensor& stored : part.tensors) {
+              // What the index leaves out is part of the model too, as Transformers has it.
+              if (missing.erase(stored.info.name) != 0 || known.insert(stored.info.name).second) {
+                contents.tensors.push_back(std::move(stored));
+              }
+            }
+            if (!missing.empty()) {
+              refuse(ErrorCode::bad_file, "it does not hold that tensor.");
+            }
+          });
     });
     for (const std::string& name : missing) {
       absent.info.name = name;

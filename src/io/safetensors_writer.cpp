@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <nlohmann/json.hpp>
@@ -71,8 +73,7 @@ class Layout {
     }
   }
 
-  void write(const fs::path& path, const Producer& produce, bool flush,
-             const Stream& stream) const {
+  void write(const fs::path& path, const Producer& produce, const Stream& stream) const {
     const std::uint64_t header_bytes = header_.size();
     ReplacingFile file(path, sizeof header_bytes + header_bytes + data_bytes_);
     file.write(&header_bytes, sizeof header_bytes);
@@ -81,7 +82,7 @@ class Layout {
       write_elements(produce(entry), stream,
                      [&](const void* data, std::size_t bytes) { file.write(data, bytes); });
     }
-    file.commit(flush);
+    file.commit();
   }
 
  private:
@@ -90,34 +91,60 @@ class Layout {
   std::uint64_t data_bytes_ = 0;
 };
 
-/// Names as Hugging Face gives them. If any is taken, all get a suffix, so the old model stays
-/// whole until its index is replaced.
-std::vector<std::string> free_shard_names(const fs::path& folder, const std::string& stem,
-                                          std::size_t count) {
-  for (std::size_t turn = 0;; ++turn) {
-    std::vector<std::string> names;
-    for (std::size_t shard = 1; shard <= count; ++shard) {
+/// Holds the names of a new model's shards with empty files, and removes them unless it is kept.
+/// They are Hugging Face's names, or have a suffix if one is taken, as by the model that is being
+/// replaced.
+class ShardNames {
+ public:
+  ShardNames(fs::path folder, std::string stem)
+      : folder_(std::move(folder)), stem_(std::move(stem)) {}
+  ShardNames(const ShardNames&) = delete;
+  ShardNames& operator=(const ShardNames&) = delete;
+  ~ShardNames() { remove_all(); }
+
+  void reserve(std::size_t count, fs::perms permissions) {
+    for (std::size_t turn = 0; names_.size() < count;) {
       std::array<char, 64> number{};
-      std::snprintf(number.data(), number.size(), "-%05zu-of-%05zu", shard, count);
-      names.push_back(detail::compose(stem, number.data(),
-                                      turn == 0 ? "" : detail::compose("-", turn), ".safetensors"));
-    }
-    std::error_code ignored;
-    if (std::none_of(names.begin(), names.end(), [&](const std::string& name) {
-          return fs::exists(fs::symlink_status(folder / name, ignored));
-        })) {
-      return names;
+      std::snprintf(number.data(), number.size(), "-%05zu-of-%05zu", names_.size() + 1, count);
+      const std::string name = detail::compose(
+          stem_, number.data(), turn == 0 ? "" : detail::compose("-", turn), ".safetensors");
+      if (create_if_absent(folder_ / name, permissions)) {
+        names_.push_back(name);
+      } else {
+        remove_all();
+        ++turn;
+      }
     }
   }
-}
 
-/// The shards of the model at `path` that are named as its own. None if it cannot be read.
+  const std::string& operator[](std::size_t shard) const { return names_[shard]; }
+  void keep() { names_.clear(); }
+
+ private:
+  void remove_all() {
+    std::error_code ignored;
+    for (const std::string& name : std::exchange(names_, {})) {
+      fs::remove(folder_ / name, ignored);
+    }
+  }
+
+  fs::path folder_;
+  std::string stem_;
+  std::vector<std::string> names_;
+};
+
+/// Those shards of the model at `path` that have such names. None if it cannot be read.
 std::set<std::string> own_shards(const fs::path& path, const std::string& stem) {
   std::set<std::string> shards;
   try {
     for (const auto& [tensor, shard] : read_weight_map(InputFile(path))) {
-      if (shard.starts_with(stem + "-0") && shard.ends_with(".safetensors") &&
-          shard.find('/') == std::string::npos) {
+      const auto ends_as = [rest = shard.substr(std::min(stem.size(), shard.size()))](
+                               const std::string& suffix) {
+        const std::string digits = "[0-9][0-9][0-9][0-9][0-9]";
+        return fnmatch(detail::compose("-", digits, "-of-", digits, suffix, ".safetensors").c_str(),
+                       rest.c_str(), FNM_PATHNAME) == 0;
+      };
+      if (shard.starts_with(stem) && (ends_as("") || ends_as("-[0-9]"))) {
         shards.insert(shard);
       }
     }
@@ -131,7 +158,7 @@ std::set<std::string> own_shards(const fs::path& path, const std::string& stem) 
 
 void write_safetensors(const fs::path& path, std::span<const TensorInfo> entries,
                        const Producer& produce, const Metadata& metadata, const Stream& stream) {
-  Layout(entries, metadata).write(path, produce, false, stream);
+  Layout(entries, metadata).write(path, produce, stream);
 }
 
 void write_shards(const fs::path& path, std::span<const TensorInfo> entries,
@@ -153,34 +180,30 @@ void write_shards(const fs::path& path, std::span<const TensorInfo> entries,
   const fs::path folder = path.parent_path();
   const std::string file_name = path.filename();
   const std::string stem = file_name.substr(0, file_name.size() - kIndexExtension.size());
-  const std::vector<std::string> names = free_shard_names(folder, stem, parts.size());
-  std::set<std::string> replaced = own_shards(path, stem);
   std::vector<Layout> layouts;
+  layouts.reserve(parts.size());
+  for (const std::span<const TensorInfo> part : parts) {
+    layouts.emplace_back(part, options.metadata);
+  }
+  // An index names the files beside it. Written through a link, it would break the model at the
+  // other end.
+  ReplacingFile file(path, 0, Links::replace);
+  std::set<std::string> replaced = own_shards(path, stem);
+  ShardNames names(folder, stem);
+  names.reserve(parts.size(), file.replaced_permissions());
   Json index = {{"metadata", {{"total_size", total}}}, {"weight_map", Json::object()}};
-  std::error_code ignored;
   for (std::size_t shard = 0; shard < parts.size(); ++shard) {
-    layouts.emplace_back(parts[shard], options.metadata);
+    layouts[shard].write(folder / names[shard], produce, stream);
     replaced.erase(names[shard]);
     for (const TensorInfo& entry : parts[shard]) {
       index["weight_map"][entry.name] = names[shard];
     }
   }
   const std::string text = text_of(index, 2) + '\n';
-  ReplacingFile file(path, text.size());
   file.write(text.data(), text.size());
-  std::size_t written = 0;
-  try {
-    for (; written < layouts.size(); ++written) {
-      // After a power cut, a replaced index must not name shards that never reached the disk.
-      layouts[written].write(folder / names[written], produce, fs::exists(path, ignored), stream);
-    }
-    file.commit();
-  } catch (...) {
-    while (written > 0) {
-      fs::remove(folder / names[--written], ignored);
-    }
-    throw;
-  }
+  file.commit();
+  names.keep();
+  std::error_code ignored;
   for (const std::string& shard : replaced) {
     fs::remove(folder / shard, ignored);
   }

@@ -56,6 +56,13 @@ void write_archive(const std::filesystem::path& path, const std::vector<TensorIn
              entry.problem.empty() ? "it is listed twice." : entry.problem);
     }
   }
+  for (const std::string_view name : names) {
+    if (format == FileFormat::npz && name.ends_with(".npy") &&
+        names.contains(name.substr(0, name.size() - 4))) {
+      refuse(ErrorCode::invalid_argument, "NumPy would read ", quoted_name(name),
+             " as the tensor whose name lacks the .npy. Rename one, or use safetensors.");
+    }
+  }
   const Producer checked = [&](const TensorInfo& entry) {
     Tensor tensor = produce(entry);
     naming_the_tensor(entry.name, [&] {

@@ -40,6 +40,11 @@ FileFormat format_of(const InputFile& file) {
   if (start.starts_with("version https://git-lfs")) {
     refuse(ErrorCode::bad_file, "it is a Git LFS pointer, not the data. Run `git lfs pull`.");
   }
+  if (start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) {
+    refuse(ErrorCode::bad_file,
+           "it is a pickle, such as an older PyTorch checkpoint, and those are never loaded. Save "
+           "it as safetensors.");
+  }
   if (letter == '<') {
     refuse(ErrorCode::bad_file,
            "it is an HTML or XML page, not the data. Download it again from the raw link.");

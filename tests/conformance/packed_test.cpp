@@ -54,7 +54,7 @@ class Packed : public OperationTest {
     }
   }
 
-  std::vector<int> bytes_of(const Tensor& tensor) const {
+  static std::vector<int> bytes_of(const Tensor& tensor) {
     return ints(tensor.reinterpret(element::u8));
   }
 };

@@ -48,7 +48,9 @@ TEST_F(Tool, HelpSucceedsAndBadUsageExitsWithTwo) {
   EXPECT_EQ(run("--help"), 0);
   EXPECT_THAT(out_, AllOf(HasSubstr("convert"), HasSubstr("Exit codes")));
   for (const char* arguments : {"", "unknown", "info", "convert m.safetensors o.npz --type i8",
-                                "diff m.safetensors m.safetensors --atol -1"}) {
+                                "diff m.safetensors m.safetensors --atol -1",
+                                "convert m.safetensors o.npz --shard-size 1MB",
+                                "convert m.safetensors o.safetensors.index.json --shard-size -1"}) {
     EXPECT_EQ(run(arguments), 2) << arguments;
     EXPECT_TRUE(out_.empty() && !err_.empty()) << arguments;
   }
@@ -117,6 +119,11 @@ TEST_F(Tool, DiffGivesTheWorstDifferenceAndHonoursTolerances) {
   EXPECT_THAT(out_, AllOf(HasSubstr("1 at []"), ContainsRegex("nan +f32 +equal"),
                           HasSubstr("shapes [2] and [2,1]"), HasSubstr("only in the first")));
   EXPECT_EQ(run("diff a.npz missing.npz"), 2);
+  std::string damaged = content_of(folder_ / "a.npz");
+  damaged.replace(damaged.find("<i8"), 3, "<U2");
+  folder_.write("a.npz", damaged);
+  EXPECT_EQ(run("diff a.npz a.npz"), 2);
+  EXPECT_THAT(out_, AllOf(ContainsRegex("big +- +unreadable"), ContainsRegex("own +i32 +equal")));
 }
 
 }  // namespace

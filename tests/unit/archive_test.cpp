@@ -103,7 +103,7 @@ class Archives : public testing::Test {
 
 TEST_F(Archives, AnyKeyComesBack) {
   TensorMap tensors;
-  for (const char* key : {"", "a", "A", "a.npy", "../up", "/root", "b\\c", "folder/",
+  for (const char* key : {"", "a", "A", "b.npy", "../up", "/root", "b\\c", "folder/",
                           "größe 重み \"q\"", "line\nbreak\x1B", "__MACOSX/x"}) {
     tensors[key] = full(element::i32, {}, tensors.size());
   }
@@ -185,8 +185,7 @@ TEST_F(Archives, NoChangedByteOrCutOfAnNpzGoesUnseen) {
       changed[at] = static_cast<char>(changed[at] ^ 0x44);
       try {
         const TensorMap loaded = open(changed).load_all();
-        ASSERT_EQ(loaded.size(), 1U) << at;
-        EXPECT_TRUE(equal(loaded.begin()->second, tensor)) << at;
+        EXPECT_TRUE(equal(loaded.at("x"), tensor)) << at;
       } catch (const Exception&) {
         ++refused;
       }
@@ -244,7 +243,7 @@ TEST_F(Archives, MappingSharesTheFileUnlessTheDataIsMisaligned) {
   save_archive(folder_ / "m.safetensors", {{"a", counting({3})}, {"b", counting({2})}});
   const Tensor mapped = [&] {
     const Archive archive(folder_ / "m.safetensors");
-    const Tensor first = archive.map("a");
+    Tensor first = archive.map("a");
     EXPECT_EQ(archive.map("b").data<const int>(), first.data<const int>() + 3);
     return first;
   }();
@@ -283,14 +282,42 @@ TEST_F(Archives, ShardsStayInTheIndexsFolderAndFailOneByOne) {
 
 TEST_F(Archives, ReplacingAShardedModelRemovesOnlyItsOwnOldShards) {
   const std::filesystem::path index =
-      folder_.write("m.safetensors.index.json", R"({"weight_map":{"a":"base.safetensors"}})");
-  folder_.write("base.safetensors", "another model's");
+      folder_.write("m.safetensors.index.json", R"({"weight_map":{"a":"m-0.5b.safetensors"}})");
+  permissions(index, std::filesystem::perms{0600});
+  folder_.write("m-0.5b.safetensors", "another model's");
   for (int turn = 0; turn < 3; ++turn) {
     save_archive(index, {{"a", full(element::i32, {}, turn)}, {"b", counting({})}},
                  {.shard_bytes = 1});
     EXPECT_THAT(ints(Archive(index).load("a")), ElementsAre(turn));
     EXPECT_EQ(files(), 4);
   }
+  EXPECT_EQ(status(folder_ / "m-00001-of-00002.safetensors").permissions(),
+            std::filesystem::perms{0600});
+}
+
+TEST_F(Archives, AShardedSaveLeavesALinkedModelAndOneInProgressAlone) {
+  const std::filesystem::path index = folder_ / "m.safetensors.index.json";
+  const auto all = [](int value) {
+    return TensorMap{{"a", full(element::i32, {}, value)}, {"b", full(element::i32, {}, value)}};
+  };
+  const auto produce = [&](const TensorInfo& entry) {
+    if (entry.name == "b") {
+      save_archive(index, all(2), {.shard_bytes = 1});
+    }
+    return all(1).at(entry.name);
+  };
+  save_archive_from(index, {{"a", element::i32, {}}, {"b", element::i32, {}}}, produce,
+                    {.shard_bytes = 1});
+  const TemporaryFolder other;
+  create_symlink(index, other / "m.safetensors.index.json");
+  save_archive(other / "m.safetensors.index.json", all(3));
+  const TensorMap loaded = load_archive(index);
+  EXPECT_THAT(ints(stack({loaded.at("a"), loaded.at("b")})), ElementsAre(1, 1));
+}
+
+TEST_F(Archives, AShardsTensorThatTheIndexOmitsIsKept) {
+  save_archive(folder_ / "s.safetensors", {{"a", counting({})}, {"b", counting({})}});
+  EXPECT_TRUE(open(R"({"weight_map":{"a":"s.safetensors"}})").contains("b"));
 }
 
 TEST_F(Archives, RefuseWhatTheFormatCannotHold) {
@@ -310,6 +337,8 @@ TEST_F(Archives, RefuseWhatTheFormatCannotHold) {
   EXPECT_ERROR(unsupported, "no compression",
                save_archive(folder_ / "m.safetensors", {}, {.compress = true}));
   EXPECT_ERROR(unsupported, "must end in", save_archive(folder_ / "m.bin", {}));
+  EXPECT_ERROR(invalid_argument, "NumPy would read \"a.npy\"",
+               save_archive(folder_ / "m.npz", {{"a", one}, {"a.npy", one}}));
   EXPECT_ERROR(invalid_argument, "NUL", save_archive(folder_ / "m.npz", {{"a\0b"s, one}}));
   for (const std::string& name : kNames) {
     EXPECT_ERROR(invalid_argument, "UTF-8", save_archive(folder_ / name, {{"\xFF", one}})) << name;

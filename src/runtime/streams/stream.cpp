@@ -72,7 +72,7 @@ Device Stream::device() const {
   return queue != nullptr ? Access::handle(&queue->device()) : Device();
 }
 
-const StreamOptions& Stream::options() const noexcept {
+const StreamOptions& Stream::options() const {
   // Never destroyed, so that it can be used while the process exits.
   static const StreamOptions* const defaults = new StreamOptions;
   return impl_ ? impl_->options : *defaults;
