@@ -97,8 +97,9 @@ template <class To, std::int64_t kBytes, bool kStreaming, class Source>
 HWY_INLINE void write(const Source& source, std::int64_t index, std::byte* to) {
   constexpr std::int64_t kStep = kNarrowed<To> * kWidth<To>;
   const hn::FixedTag<std::uint8_t, std::size_t{kStep}> d;
-  // These results take so long to compute that the hardware does not read far enough ahead.
-  if constexpr (sizeof(To) == 1) {
+  // Between the tiles of a packed result, the hardware stops reading ahead. A stream it keeps up
+  // with.
+  if constexpr (sizeof(To) == 1 && !kStreaming) {
     prefetch_run<typename Source::From>(source.first(), index, kBytes);
   }
   for (std::int64_t at = 0; at < kBytes; at += kStep) {
