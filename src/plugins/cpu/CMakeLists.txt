@@ -24,3 +24,7 @@ ovl_add_plugin(cpu
 target_link_libraries(openvino_like_cpu_plugin PRIVATE hwy::hwy TBB::tbb)
 # The loops over the conversion rules vectorise only at -O3, and only if comparisons cannot trap.
 target_compile_options(openvino_like_cpu_plugin PRIVATE -fno-trapping-math $<$<CONFIG:RelWithDebInfo>:-O3>)
+# Checking each pointer sum in its unrolled loops would take minutes to compile. Bounds are still checked.
+if(OVL_SANITIZE)
+  set_source_files_properties(kernels/reduce.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
+endif()
