@@ -6,8 +6,6 @@
 #include <openvino_like/openvino_like.hpp>
 #include <string>
 
-#include "type_named.hpp"
-
 namespace {
 
 /// The same layout as Buffer in bridge.py.
@@ -40,7 +38,7 @@ ovl::Tensor wrap(const Buffer& buffer) {
   const ovl::MemorySpace space = place == "device"   ? bridge().device
                                  : place == "pinned" ? ovl::pinned(bridge().device)
                                                      : ovl::MemorySpace();
-  return ovl::Tensor::wrap(bench::type_named(buffer.type),
+  return ovl::Tensor::wrap(ovl::element::named(buffer.type),
                            {buffer.shape, buffer.shape + buffer.rank}, buffer.base, buffer.bytes,
                            {.strides = {buffer.strides, buffer.strides + buffer.rank},
                             .offset = buffer.offset,

@@ -3,9 +3,12 @@
 
 #include "harness.hpp"
 
+#include <sched.h>
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -17,7 +20,6 @@
 #include <sstream>
 
 #include "core/conversion_route.hpp"
-#include "type_named.hpp"
 
 namespace bench {
 namespace {
@@ -61,16 +63,20 @@ Case parse(const std::string& line) {
 
 /// Whole numbers below 127, which every type holds exactly.
 void fill_source(const Case& c) {
-  numeric::visit(type_named(c.from), [&]<class T>(numeric::Tag<T>) {
-    for (std::size_t index = 0; index < c.buffer_bytes / sizeof(T); ++index) {
-      numeric::store(c.buffer + index * sizeof(T),
-                     numeric::convert<T>(static_cast<int>(index * 37 % 127)));
+  numeric::visit(ovl::element::named(c.from), [&]<class T>(numeric::Tag<T>) {
+    constexpr std::size_t kPeriod = 127;
+    std::array<T, kPeriod> pattern;
+    for (std::size_t index = 0; index < kPeriod; ++index) {
+      pattern[index] = numeric::convert<T>(static_cast<int>(index * 37 % kPeriod));
+    }
+    for (std::size_t at = 0; at < c.buffer_bytes; at += sizeof pattern) {
+      std::memcpy(c.buffer + at, pattern.data(), std::min(sizeof pattern, c.buffer_bytes - at));
     }
   });
 }
 
 double value_at(const std::string& type, const std::byte* first, std::int64_t position) {
-  return numeric::visit(type_named(type), [&]<class T>(numeric::Tag<T>) {
+  return numeric::visit(ovl::element::named(type), [&]<class T>(numeric::Tag<T>) {
     return numeric::convert<double>(numeric::load<T>(first + position * std::int64_t{sizeof(T)}));
   });
 }
@@ -122,15 +128,17 @@ void measure(Case c) {
   fill_source(c);
   for (const Form& form : forms_of(c)) {
     std::memset(c.destination, 0xFF, destination_bytes);
+    const auto began = std::chrono::steady_clock::now();
     form.once();
+    const std::chrono::duration<double> once = std::chrono::steady_clock::now() - began;
     if (form.checked && (c.kind == Kind::copy || c.kind == Kind::normalize) &&
         !has_right_result(c)) {
       throw std::runtime_error("wrong result in case " + c.name);
     }
     benchmark::RegisterBenchmark(c.name.c_str(), form.loop)
         ->UseRealTime()
-        ->MinTime(0.005)
-        ->Repetitions(8);
+        ->MinTime(0.003)
+        ->Repetitions(static_cast<int>(std::clamp(0.2 / once.count(), 1.0, 8.0)));
     Reporter reporter;
     benchmark::RunSpecifiedBenchmarks(&reporter);
     benchmark::ClearRegisteredBenchmarks();
@@ -155,13 +163,25 @@ bool Case::has_negative_stride() const {
   return *std::min_element(strides.begin(), strides.end()) < 0;
 }
 
+bool Case::is_image_to_planes() const {
+  return (kind == Kind::copy || kind == Kind::normalize) && shape.size() == 3 && strides[0] == 1 &&
+         shape[0] > 1 && shape[0] <= strides[2] && strides[2] <= 8 &&
+         strides[1] >= shape[2] * strides[2];
+}
+
 Lengths Case::operand_shape() const {
   Lengths result(shape.size(), 1);
   result[0] = shape[0];
   return result;
 }
 
-std::size_t width_of(const std::string& type) { return type_named(type).size(); }
+std::size_t width_of(const std::string& type) { return ovl::element::named(type).size(); }
+
+std::size_t core_count() {
+  cpu_set_t cores;
+  sched_getaffinity(0, sizeof cores, &cores);
+  return static_cast<std::size_t>(CPU_COUNT(&cores));
+}
 
 void touch_pages(void* data, std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += 4096) {

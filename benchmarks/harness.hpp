@@ -48,11 +48,15 @@ struct Case {
   std::size_t size() const;
   Lengths row_major_strides() const;
   bool has_negative_stride() const;
+  /// Whether it takes some or all channels of an image's pixels to planes.
+  bool is_image_to_planes() const;
   /// Broadcasts along every axis but the first.
   Lengths operand_shape() const;
 };
 
 std::size_t width_of(const std::string& type);
+/// Those that this process may use.
+std::size_t core_count();
 void touch_pages(void* data, std::size_t bytes);
 
 /// One way to do a case.

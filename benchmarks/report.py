@@ -11,19 +11,27 @@ from pathlib import Path
 
 from cases import HEADLINE, OTHERS
 
-PEERS = {"openvino": "OpenVINO", "torch": "libtorch", "open3d": "Open3D", "onednn": "oneDNN"}
+PEERS = {
+    "openvino": "OpenVINO",
+    "torch": "libtorch",
+    "open3d": "Open3D",
+    "onednn": "oneDNN",
+    "opencv": "OpenCV",
+}
 
 
-def find_contestants(programs: Path) -> dict[str, list[str]]:
-    names = {"ours": "ours", "limit": "limit", **PEERS}
+def find_contestants(programs: Path, from_python: bool) -> dict[str, list[str]]:
+    names = {"ours": "C++"} if from_python else {"ours": "ours", "limit": "limit", **PEERS}
     found = {
         title: [str(program)]
         for name, title in names.items()
         if (program := programs / f"bench_{name}").exists()
     }
-    if importlib.util.find_spec("numpy"):
-        script = Path(__file__).parent / "contestants" / "numpy_contestant.py"
-        found["NumPy"] = [sys.executable, str(script)]
+    modules = {"openvino_like": "ours", "torch": "PyTorch"} if from_python else {}
+    script = Path(__file__).parent / "contestants" / "from_python.py"
+    for module, title in {**modules, "numpy": "NumPy"}.items():
+        if importlib.util.find_spec(module):
+            found[title] = [sys.executable, "-B", str(script), module]
     return found
 
 
@@ -52,6 +60,18 @@ def duration(nanoseconds: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {unit}"
 
 
+def print_rows(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
+        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+
+
+def print_all_times(titles: list[str], times: list[dict[str, float]]) -> None:
+    names = sorted({name for row in times for name in row}, key=lambda name: (name != "ours", name))
+    cells = [[duration(row[name]) if name in row else "" for name in names] for row in times]
+    print_rows([["case", *names], *([t, *row] for t, row in zip(titles, cells, strict=True))])
+
+
 def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
     rows = [["case", "ours", "fastest peer", "speed-up", "limit", "of limit", "rule"]]
     speedups = []
@@ -68,10 +88,7 @@ def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
             row[2:4] = [f"{fastest} {duration(peers[fastest])}", f"{speedup:.2f}x"]
             row[6] = "met" if speedup >= 2 or (speedup >= 1 and share >= 0.9) else "MISSED"
         rows.append(row)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    for row in rows:
-        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+    print_rows(rows)
     if speedups:
         print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(speedups):.2f}x")
     else:
@@ -82,6 +99,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder of the bench_* programs")
     parser.add_argument("--others", action="store_true", help="odd sizes, other types and ranks")
+    parser.add_argument("--python", action="store_true", help="call each library from Python")
+    parser.add_argument("--all-times", action="store_true", help="show every contestant's time")
     parser.add_argument("--filter", default="", help="a regular expression for the cases' titles")
     parser.add_argument("--skip", nargs="+", default=[], metavar="NAME", help="peers to leave out")
     parser.add_argument("--rounds", type=int, default=5, help="each contestant's best counts")
@@ -92,7 +111,7 @@ def main() -> None:
     if not cases or options.rounds < 1:
         parser.error("there is nothing to run")
 
-    contestants = find_contestants(options.programs)
+    contestants = find_contestants(options.programs, options.python)
     samples: list[dict[str, list[float]]] = [defaultdict(list) for _ in cases]
     versions = {}
     lines = [case.line(str(index)) for index, case in enumerate(cases)]
@@ -105,7 +124,8 @@ def main() -> None:
                 for index, time in best.items():
                     samples[index][name].append(time)
     print("; ".join(f"{name} {version}" for name, version in versions.items()), end="\n\n")
-    print_table([c.title for c in cases], [{n: min(t) for n, t in row.items()} for row in samples])
+    show = print_all_times if options.python or options.all_times else print_table
+    show([c.title for c in cases], [{n: min(t) for n, t in row.items()} for row in samples])
 
 
 if __name__ == "__main__":

@@ -46,9 +46,14 @@ function(ovl_add_library name)
     LINKER:-Bsymbolic-functions,--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map)
   set_target_properties(${target} PROPERTIES
     EXPORT_NAME ${name}
-    VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-  install(TARGETS ${target} EXPORT openvino_like INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  if(SKBUILD)
+    # A wheel holds no links.
+    install(TARGETS ${target} LIBRARY NAMELINK_SKIP)
+  else()
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION})
+    install(TARGETS ${target} EXPORT openvino_like INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  endif()
 endfunction()
 
 # A plugin, which is built whenever the runtime is, and exports its entry point alone.

@@ -12,6 +12,11 @@ target_link_libraries(emulated_gpu PRIVATE openvino_like_cuda_plan)
 add_library(fake_device STATIC support/fake_device.cpp)
 target_link_libraries(fake_device PUBLIC emulated_gpu openvino_like::runtime)
 
+# Compiling and linting GoogleTest's headers takes longer than most test files, so files share them.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 7)
+configure_file(.clang-tidy .clang-tidy COPYONLY)
+
 function(ovl_add_tests name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main)
@@ -19,6 +24,18 @@ function(ovl_add_tests name)
   target_compile_options(${name} PRIVATE -O1)
 endfunction()
 
+# Usage: ovl_add_pytest(NAME [VARIABLE=VALUE...]), for the Python tests of the current folder.
+function(ovl_add_pytest name)
+  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;${ARGN}")
+endfunction()
+
+if(OVL_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(OVL_BUILD_ENGINES)
+  add_subdirectory(engines)
+endif()
 if(OVL_BUILD_CPU)
   add_subdirectory(unit)
   add_subdirectory(functional)

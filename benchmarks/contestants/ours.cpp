@@ -2,15 +2,14 @@
 #include <stdexcept>
 
 #include "harness.hpp"
-#include "type_named.hpp"
 
 namespace bench {
 
 std::string version() { return std::string(OVL_VERSION) + ", " + ovl::Device().instruction_set(); }
 
 std::vector<Form> forms_of(const Case& c) {
-  const ovl::element::Type from = type_named(c.from);
-  const ovl::element::Type to = type_named(c.to);
+  const ovl::element::Type from = ovl::element::named(c.from);
+  const ovl::element::Type to = ovl::element::named(c.to);
   const ovl::Shape shape(c.shape.begin(), c.shape.end());
   const ovl::Tensor source =
       ovl::Tensor::wrap(from, shape, c.buffer, c.buffer_bytes,

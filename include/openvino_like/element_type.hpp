@@ -158,6 +158,25 @@ inline constexpr Type u4_packed{Id::u4_packed};
 /// 0, 0.5, 1, 1.5, 2, 3, 4 and 6, of either sign.
 inline constexpr Type f4e2m1_packed{Id::f4e2m1_packed};
 
+/// Every type but the undefined one.
+inline constexpr auto kAll = [] {
+  std::array<Type, detail::kTraits.size() - 1> types{};
+  for (std::size_t index = 0; index < types.size(); ++index) {
+    types[index] = Type(static_cast<Id>(index + 1));
+  }
+  return types;
+}();
+
+/// The type whose `name()` this is, or the undefined one.
+constexpr Type named(std::string_view name) noexcept {
+  for (const Type type : kAll) {
+    if (type.name() == name) {
+      return type;
+    }
+  }
+  return {};
+}
+
 /// The element type of the C++ type T.
 template <class T>
 constexpr Type from() noexcept {

@@ -4,6 +4,7 @@
 #include "openvino_like/allocators.hpp"
 #include "openvino_like/core.hpp"
 #include "openvino_like/device.hpp"
+#include "openvino_like/dlpack.hpp"
 #include "openvino_like/element_type.hpp"
 #include "openvino_like/exception.hpp"
 #include "openvino_like/factories.hpp"

@@ -143,11 +143,14 @@ class OVL_API Tensor {
 
   // Views. None copies, and negative axes and indices count from the end.
 
+  /// All of it. Unlike a copy of the handle, it keeps its shape and memory after `set_shape`.
+  Tensor view() const;
   /// Every `step`-th index from `begin` up to `end`, with the bounds clamped as in Python.
   /// `slice(axis, -1, kToEnd, -1)` reverses an axis.
   Tensor slice(int axis, std::int64_t begin, std::int64_t end, std::int64_t step = 1) const;
-  /// One index of the first axis, without that axis.
-  Tensor operator[](std::int64_t index) const;
+  /// One index of `axis`, without that axis.
+  Tensor select(int axis, std::int64_t index) const;
+  Tensor operator[](std::int64_t index) const { return select(0, index); }
   /// Axis i of the result is axis `order[i]` of this tensor.
   Tensor permute(const Axes& order) const;
   /// Reverses the order of the axes.

@@ -12,8 +12,8 @@ using namespace ovl::cli;
 
 std::map<std::string, ovl::element::Type> floating_point_types() {
   std::map<std::string, ovl::element::Type> types;
-  for (std::uint8_t id = 1; ovl_storage_bits(id) != 0; ++id) {
-    if (const ovl::element::Type type{ovl::element::Id{id}}; type.is_real()) {
+  for (const ovl::element::Type type : ovl::element::kAll) {
+    if (type.is_real()) {
       types.emplace(type.name(), type);
     }
   }

@@ -97,7 +97,9 @@ std::shared_ptr<const std::byte> InputFile::map() const {
         static_cast<std::uint64_t>(status.st_size) < size_) {
       refuse(ErrorCode::bad_file, "the file was truncated after it was opened.");
     }
-    void* pages = mmap(nullptr, size_, PROT_READ, MAP_SHARED, descriptor_.get(), 0);
+    // Copy-on-write, since PyTorch ignores DLPack's read-only flag, and its writes would fault.
+    void* pages = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                       descriptor_.get(), 0);
     if (pages == MAP_FAILED) {
       refuse_with_errno("map it");
     }

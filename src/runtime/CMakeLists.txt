@@ -43,6 +43,7 @@ ovl_add_library(runtime
   streams/queue.cpp
   streams/stream.cpp
   tensor/accessors.cpp
+  tensor/dlpack.cpp
   tensor/factories.cpp
   tensor/lifetime.cpp
   tensor/printing.cpp

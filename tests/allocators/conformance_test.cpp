@@ -21,7 +21,7 @@ namespace {
 
 using testing::Each;
 
-struct Pool {
+struct Pooled {
   static Allocator over(const Allocator& upstream) {
     return std::make_shared<PoolAllocator>(upstream);
   }
@@ -127,8 +127,8 @@ class AnyAllocator : public testing::Test {
   std::shared_ptr<MockAllocator> upstream_ = std::make_shared<testing::NiceMock<MockAllocator>>();
 };
 
-using Stacks = testing::Types<Pool, Arena, Tracking, Callbacks, Pmr, On<Pool, Pool>,
-                              On<Tracking, On<Pool, Arena>>, On<Arena, On<Pool, Tracking>>>;
+using Stacks = testing::Types<Pooled, Arena, Tracking, Callbacks, Pmr, On<Pooled, Pooled>,
+                              On<Tracking, On<Pooled, Arena>>, On<Arena, On<Pooled, Tracking>>>;
 TYPED_TEST_SUITE(AnyAllocator, Stacks, testing::internal::DefaultNameGenerator);
 
 TYPED_TEST(AnyAllocator, BlocksAreAlignedApartAndReleasedAsTheyWereAskedFor) {

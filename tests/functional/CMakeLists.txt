@@ -20,9 +20,26 @@ if(OVL_BUILD_SAMPLES)
 endif()
 
 # A plain program cannot link sanitised libraries.
-if(NOT OVL_SANITIZE)
-  foreach(mode IN ITEMS install subdirectory plugin)
-    add_test(NAME packaging.${mode}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging_test.sh ${mode} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
-  endforeach()
+if(OVL_SANITIZE)
+  return()
 endif()
+# These two build the last commit from scratch, so they run only with `ctest -C Full`.
+set(full_modes fetch pip_git)
+set(modes archive plugin subdirectory fetch)
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS)
+  list(APPEND modes deb)
+endif()
+if(OVL_BUILD_PYTHON)
+  list(APPEND modes wheel pip_git)
+endif()
+foreach(mode IN LISTS modes)
+  set(when "")
+  if(mode IN_LIST full_modes)
+    set(when CONFIGURATIONS Full)
+  endif()
+  add_test(NAME packaging.${mode} ${when}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging_test.sh ${mode} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
+            ${OVL_WARNINGS_AS_ERRORS} ${Python_EXECUTABLE})
+  set_tests_properties(packaging.${mode} PROPERTIES TIMEOUT 1800)
+endforeach()

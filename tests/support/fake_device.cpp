@@ -387,11 +387,8 @@ auto locked(const Body& body) {
 
 }  // namespace
 
-void register_plugins() {
-  static const ovl_plugin kFake = make_table<false>("FAKE");
-  static const ovl_plugin kFlat = make_table<true>("FLAT");
-  Core().register_plugin(kFake);
-  Core().register_plugin(kFlat);
+ovl_plugin table(const char* name, bool flat_only) {
+  return flat_only ? make_table<true>(name) : make_table<false>(name);
 }
 
 Counters counters() {

@@ -12,9 +12,15 @@
 
 namespace ovl::test::fake {
 
-/// FAKE has two devices with peer copies. FLAT has two that run nothing but the required flat
-/// copies.
-void register_plugins();
+/// Two devices with peer copies, or two that run nothing but the required flat copies.
+ovl_plugin table(const char* name, bool flat_only = false);
+
+inline void register_plugins() {
+  static const ovl_plugin kFake = table("FAKE");
+  static const ovl_plugin kFlat = table("FLAT", true);
+  Core().register_plugin(kFake);
+  Core().register_plugin(kFlat);
+}
 
 /// Of both plugins.
 struct Counters {

@@ -1,6 +1,7 @@
 ovl_add_tests(unit_tests
   allocator_test.cpp
   archive_test.cpp
+  dlpack_test.cpp
   npy_test.cpp
   operations_test.cpp
   plugin_abi_test.c
@@ -8,6 +9,8 @@ ovl_add_tests(unit_tests
   tensor_test.cpp
   view_test.cpp
   wrap_test.cpp)
+ovl_use_sources(unit_tests)
+target_link_libraries(unit_tests PRIVATE fake_device)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 add_executable(core_tests cuda_launch_test.cpp planner_test.cpp)

@@ -61,6 +61,8 @@ TEST(TensorView, IndexDropsTheFirstAxis) {
   const Tensor matrix = counting({3, 2});
   EXPECT_THAT(ints(matrix[-1]), ElementsAre(4, 5));
   EXPECT_EQ(matrix[1][1].get_shape(), Shape());
+  EXPECT_THAT(ints(matrix.select(-1, 1)), ElementsAre(1, 3, 5));
+  EXPECT_ERROR(out_of_range, "index 2 is out of range for axis 1", matrix.select(1, 2));
   EXPECT_ERROR(out_of_range, "index 3", matrix[3]);
   EXPECT_ERROR(out_of_range, "index -4", matrix[-4]);
   EXPECT_ERROR(out_of_range, "i32 []", matrix[0][0][0]);

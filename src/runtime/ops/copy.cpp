@@ -202,9 +202,7 @@ void execute(const char* call, const TensorImpl& source, const TensorImpl& desti
 
 Tensor allocate_near(const char* call, const TensorImpl& source, element::Type type,
                      const Shape& shape, const Allocator& allocator, const Stream& stream) {
-  const DeviceImpl* device = device_of(source);
-  const bool stays = device != nullptr && allocator.is_default();
-  return allocate_tensor(call, type, shape, stays ? device->memory : allocator, stream);
+  return allocate_tensor(call, type, shape, allocator_near(source, allocator), stream);
 }
 
 Tensor copy_as(const char* call, const TensorImpl& source, element::Type type,

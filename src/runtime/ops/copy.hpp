@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/copy_plan.hpp"
+#include "runtime/devices/device_impl.hpp"
 #include "runtime/tensor/tensor_impl.hpp"
 
 namespace ovl::detail {
@@ -57,7 +58,13 @@ void copy(const char* call, const TensorImpl& source, const TensorImpl& destinat
 void execute(const char* call, const TensorImpl& source, const TensorImpl& destination,
              const Stream& stream, const Transform& transform = {});
 
-/// A row-major tensor. With the default allocator it is on the source's device.
+/// `given`, except that the default allocator stands for the memory of the tensor's device.
+inline const Allocator& allocator_near(const TensorImpl& tensor, const Allocator& given) {
+  const DeviceImpl* device = device_of(tensor);
+  return device != nullptr && given.is_default() ? device->memory : given;
+}
+
+/// A row-major tensor from that allocator.
 Tensor allocate_near(const char* call, const TensorImpl& source, element::Type type,
                      const Shape& shape, const Allocator& allocator, const Stream& stream);
 

@@ -16,7 +16,10 @@ bool is_accessible_as(element::Type actual, element::Type requested) {
          (actual.size() == 1 && requested == (signed_byte ? element::i8 : element::u8));
 }
 
-const TensorImpl& accessible(const Tensor& handle, const char* call, bool writable) {
+}  // namespace
+
+void* detail::hand_over(const char* call, const Tensor& handle, const Stream* stream,
+                        bool writable) {
   const TensorImpl& tensor = impl_of(handle, call);
   if (writable && tensor.read_only) {
     fail_read_only(call, tensor);
@@ -25,10 +28,25 @@ const TensorImpl& accessible(const Tensor& handle, const char* call, bool writab
     fail(ErrorCode::invalid_argument, call, tensor,
          " starts in the middle of a byte, so no pointer can name it. Clone it first.");
   }
-  return tensor;
+  const TrackedMemory* memory = tensor.tracked();
+  if (stream != nullptr) {
+    if (memory == nullptr) {
+      fail(ErrorCode::invalid_argument, call, tensor,
+           " is in ordinary host memory. Use data, or move it with to.");
+    }
+    const Device device = stream->device().is_host() ? memory->space().device() : stream->device();
+    Queue& queue = queue_for(*Access::impl(device), *stream);
+    memory->order_before(call, &queue, writable);
+    memory->note_coming_use(queue, writable);
+  } else if (memory != nullptr) {
+    if (!memory->space().is_host()) {
+      fail(ErrorCode::not_on_host, call, tensor, " is on ", memory->space(),
+           ". Copy it with to(Device()) or to_vector, or get its device pointer with device_data.");
+    }
+    memory->order_before(call, nullptr, writable);
+  }
+  return tensor.first_byte();
 }
-
-}  // namespace
 
 void detail::fail_null_tensor(const char* call, const char* role) {
   fail(ErrorCode::null_tensor, call, "the ", role,
@@ -87,16 +105,7 @@ void Tensor::check_access(const char* call, element::Type type) const {
 }
 
 void* Tensor::address(bool writable) const {
-  constexpr const char* kCall = "Tensor::data";
-  const TensorImpl& tensor = accessible(*this, kCall, writable);
-  if (const TrackedMemory* memory = tensor.tracked()) {
-    if (!memory->space().is_host()) {
-      fail(ErrorCode::not_on_host, kCall, tensor, " is on ", memory->space(),
-           ". Copy it with to(Device()) or to_vector, or get its device pointer with device_data.");
-    }
-    memory->order_before(kCall, nullptr, writable);
-  }
-  return tensor.first_byte();
+  return hand_over("Tensor::data", *this, nullptr, writable);
 }
 
 void* Tensor::address(element::Type type, bool writable) const {
@@ -105,18 +114,7 @@ void* Tensor::address(element::Type type, bool writable) const {
 }
 
 void* Tensor::device_address(const Stream& stream, bool writable) const {
-  constexpr const char* kCall = "Tensor::device_data";
-  const TensorImpl& tensor = accessible(*this, kCall, writable);
-  const TrackedMemory* memory = tensor.tracked();
-  if (memory == nullptr) {
-    fail(ErrorCode::invalid_argument, kCall, tensor,
-         " is in ordinary host memory. Use data, or move it with to.");
-  }
-  const Device device = stream.device().is_host() ? memory->space().device() : stream.device();
-  Queue& queue = queue_for(*Access::impl(device), stream);
-  memory->order_before(kCall, &queue, writable);
-  memory->note_coming_use(queue, writable);
-  return tensor.first_byte();
+  return hand_over("Tensor::device_data", *this, &stream, writable);
 }
 
 }  // namespace ovl

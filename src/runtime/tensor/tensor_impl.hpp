@@ -108,6 +108,11 @@ inline void check_defined(const char* call, element::Type type) {
   }
 }
 
+/// i4 and u4.
+constexpr bool is_padded_nibble(element::Type type) {
+  return type.bitwidth() < type.storage_bits();
+}
+
 /// Prints `f32 [2,3]`.
 std::ostream& operator<<(std::ostream& out, const TensorImpl& tensor);
 
@@ -128,6 +133,15 @@ Tensor allocate_tensor(const char* call, element::Type type, const Shape& shape,
 /// A row-major tensor of `size` elements on someone else's memory. Checks nothing.
 Tensor borrow_memory(element::Type type, const Shape& shape, std::size_t size, void* base,
                      std::size_t capacity);
+
+/// As Tensor::wrap, for a buffer that is known only by its first element. `options.offset` is
+/// unused.
+Tensor wrap_around(const char* call, element::Type type, const Shape& shape, void* first,
+                   const WrapOptions& options);
+
+/// The first element, once it is ready for someone else's work on `stream`, or with null on the
+/// host.
+void* hand_over(const char* call, const Tensor& handle, const Stream* stream, bool writable);
 
 /// A view that equals `parent`. Change its layout, then call finish_view.
 Tensor begin_view(const TensorImpl& parent);

@@ -22,12 +22,6 @@ Shape with_length(const char* call, std::size_t length, const Shape& element_sha
   return shape;
 }
 
-/// The default allocator stands for the memory of the tensor's device.
-Allocator allocator_near(const TensorImpl& tensor, const Allocator& given) {
-  const DeviceImpl* device = device_of(tensor);
-  return device != nullptr && given.is_default() ? device->memory : given;
-}
-
 }  // namespace
 
 struct TensorList::Impl {

@@ -131,6 +131,8 @@ void change_width(const char* call, const TensorImpl& parent, TensorImpl& view) 
                                 const Coordinate& end)
     : Tensor(view_region(impl_of(parent, "Tensor", "parent"), begin, end)) {}
 
+Tensor Tensor::view() const { return begin_view(impl_of(*this, "Tensor::view")); }
+
 Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end, std::int64_t step) const {
   constexpr const char* kCall = "Tensor::slice";
   const TensorImpl& parent = impl_of(*this, kCall);
@@ -157,16 +159,18 @@ Tensor Tensor::slice(int axis, std::int64_t begin, std::int64_t end, std::int64_
   return result;
 }
 
-Tensor Tensor::operator[](std::int64_t index) const {
-  constexpr const char* kCall = "Tensor::operator[]";
+Tensor Tensor::select(int axis, std::int64_t index) const {
+  constexpr const char* kCall = "Tensor::select";
   const TensorImpl& parent = impl_of(*this, kCall);
-  const auto length = parent.shape.empty() ? 0 : static_cast<std::int64_t>(parent.shape[0]);
+  const std::size_t along = checked_axis(kCall, parent, axis);
+  const auto length = static_cast<std::int64_t>(parent.shape[along]);
   if (index < -length || index >= length) {
-    fail(ErrorCode::out_of_range, kCall, "index ", index, " is out of range for ", parent, ".");
+    fail(ErrorCode::out_of_range, kCall, "index ", index, " is out of range for axis ", along,
+         " of ", parent, ".");
   }
-  Tensor result = keep_axes(parent, [](std::size_t axis) { return axis != 0; });
+  Tensor result = keep_axes(parent, [&](std::size_t other) { return other != along; });
   if (parent.size > 0) {
-    result.impl_->offset += (index < 0 ? index + length : index) * parent.strides[0];
+    result.impl_->offset += (index < 0 ? index + length : index) * parent.strides[along];
   }
   return result;
 }

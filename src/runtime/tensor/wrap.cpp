@@ -1,4 +1,4 @@
-// The two ways in for memory that the SDK does not own.
+// The ways in for memory that the SDK does not own.
 
 #include <cstdint>
 
@@ -47,8 +47,6 @@ void set_strides(TensorImpl& tensor, const Strides& strides) {
   }
 }
 
-bool is_padded_nibble(element::Type type) { return type.bitwidth() < type.storage_bits(); }
-
 Tensor borrow_pointer(element::Type type, const Shape& shape, void* data, const Strides& strides) {
   constexpr const char* kCall = "Tensor";
   const std::size_t size = checked_size(kCall, shape);
@@ -90,7 +88,31 @@ Tensor borrow_pointer(element::Type type, const Shape& shape, void* data, const 
   storage.tracked = true;
 }
 
+/// Gives a tensor from borrow_memory its layout and owner.
+void adopt(TensorImpl& tensor, std::int64_t offset, const WrapOptions& options) {
+  set_strides(tensor, options.strides);
+  tensor.offset = offset;
+  if (options.space == MemorySpace()) {
+    tensor.storage->owner = options.owner;
+  } else {
+    track(*tensor.storage, options);
+  }
+}
+
 }  // namespace
+
+Tensor detail::wrap_around(const char* call, element::Type type, const Shape& shape, void* first,
+                           const WrapOptions& options) {
+  const std::size_t size = checked_size(call, shape);
+  check_pointer(call, type, shape, size, first);
+  const Range bytes =
+      to_bytes(checked_reach(call, shape, size, options.strides), type.storage_bits());
+  Tensor tensor = borrow_memory(type, shape, size, static_cast<std::byte*>(first) + bytes.begin,
+                                static_cast<std::size_t>(bytes.end - bytes.begin));
+  adopt(*Access::impl(tensor), -bytes.begin * 8 / static_cast<std::int64_t>(type.storage_bits()),
+        options);
+  return tensor;
+}
 
 Tensor::Tensor(element::Type type, const Shape& shape, void* data, const Strides& strides)
     : Tensor(borrow_pointer(type, shape, data, strides)) {}
@@ -123,14 +145,7 @@ Tensor::Tensor(element::Type type, const Shape& shape, void* data, const Strides
   }
 
   Tensor tensor = borrow_memory(type, shape, size, data, bytes);
-  set_strides(*tensor.impl_, options.strides);
-  tensor.impl_->offset = offset;
-  Storage& storage = *tensor.impl_->storage;
-  if (options.space == MemorySpace()) {
-    storage.owner = options.owner;
-  } else {
-    track(storage, options);
-  }
+  adopt(*tensor.impl_, offset, options);
   return tensor;
 }
 

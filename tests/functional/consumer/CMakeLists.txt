@@ -1,8 +1,12 @@
-# A user's project: it finds an install, or with OVL_SOURCE adds the source tree.
+# A user's project: it finds an install, adds the source tree at OVL_SOURCE, or fetches OVL_URL.
 cmake_minimum_required(VERSION 3.25)
 project(consumer CXX)
 if(OVL_SOURCE)
   add_subdirectory(${OVL_SOURCE} openvino_like EXCLUDE_FROM_ALL)
+elseif(OVL_URL)
+  include(FetchContent)
+  FetchContent_Declare(openvino_like GIT_REPOSITORY ${OVL_URL} GIT_TAG ${OVL_TAG})
+  FetchContent_MakeAvailable(openvino_like)
 else()
   find_package(openvino_like REQUIRED)
 endif()
