@@ -30,6 +30,15 @@ Tensor bytes_of(const Tensor& tensor) {
   return tensor.reshape({tensor.get_size()}).reinterpret(element::u8);
 }
 
+/// The bytes of packed values in row-major order: a view, unless its rows split bytes.
+Tensor packed_bytes(const Tensor& tensor, const Stream& stream) {
+  try {
+    return tensor.is_contiguous() ? bytes_of(tensor) : tensor.reinterpret(element::u8);
+  } catch (const Exception&) {
+    return bytes_of(tensor.clone(Device(), stream));
+  }
+}
+
 /// Makes `staging` a row-major tensor shaped like `part`, reusing its memory.
 const Tensor& stage_for(Tensor& staging, const Tensor& part) {
   if (!staging) {
@@ -246,8 +255,7 @@ Tensor map_tensor(const StoredTensor& stored) {
 void write_elements(const Tensor& tensor, const Stream& stream,
                     const std::function<void(const void*, std::size_t)>& write) {
   if (tensor.get_element_type().is_packed()) {
-    // Parts of it might not end on whole bytes.
-    write_elements(bytes_of(tensor.clone(Device(), stream)), stream, write);
+    write_elements(packed_bytes(tensor, stream), stream, write);
   } else if (is_dense_on_host(tensor)) {
     write(tensor.data<const void>(), tensor.get_byte_size());
   } else {

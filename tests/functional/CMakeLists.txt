@@ -41,5 +41,5 @@ foreach(mode IN LISTS modes)
   add_test(NAME packaging.${mode} ${when}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging_test.sh ${mode} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
             ${OVL_WARNINGS_AS_ERRORS} ${Python_EXECUTABLE})
-  set_tests_properties(packaging.${mode} PROPERTIES TIMEOUT 1800)
+  set_tests_properties(packaging.${mode} PROPERTIES TIMEOUT 1800 ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
 endforeach()

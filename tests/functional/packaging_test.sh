@@ -86,7 +86,7 @@ case $mode in
   subdirectory) check_consumer -DOVL_SOURCE="$source" -DOVL_BUILD_CUDA=OFF ;;
   fetch) check_consumer -DOVL_URL="file://$source" -DOVL_TAG="$(git -C "$source" rev-parse HEAD)" ;;
   wheel)
-    "$source/scripts/make-wheel" "$python" packages "-Ccmake.define.$same_flags"
+    "$source/scripts/make-wheel" "$python" packages "--config-settings=cmake.define.$same_flags"
     check_pip packages/*.whl
     # Nothing but the C and C++ runtimes may come from the system.
     find environment -path '*/openvino_like/*' -name '*.so*' -exec ldd {} + | grep '=>' >output
