@@ -1,5 +1,6 @@
 """The benchmark's cases. A new row of the table is a new line here."""
 
+import itertools
 import math
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,10 @@ class View:
         )
 
 
+def width_of(type: str) -> int:
+    return int(type.lstrip("bfiu")) // 8
+
+
 def dense(*shape: int) -> View:
     strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
     return View(math.prod(shape), 0, shape, strides)
@@ -43,14 +48,16 @@ class Case:
     source_type: str
     result_type: str
     view: View
+    result_strides: tuple[int, ...] = ()
 
-    def line(self, name: str) -> str:
+    def line(self) -> str:
         """What a contestant reads: see `parse` in harness.cpp."""
         view = self.view
-        buffer_bytes = view.buffer * int(self.source_type.lstrip("bfiu")) // 8
-        axes = [value for pair in zip(view.shape, view.strides, strict=True) for value in pair]
-        fields = [name, self.kind, self.source_type, self.result_type, buffer_bytes, view.offset]
-        return " ".join(map(str, [*fields, len(view.shape), *axes]))
+        buffer_bytes = view.buffer * width_of(self.source_type)
+        result_strides = self.result_strides or dense(*view.shape).strides
+        axes = zip(view.shape, view.strides, result_strides, strict=True)
+        fields = [self.kind, self.source_type, self.result_type, buffer_bytes, view.offset]
+        return " ".join(map(str, [*fields, len(view.shape), *itertools.chain(*axes)]))
 
 
 def copy(title: str, types: str, view: View, kind: str = "copy") -> Case:

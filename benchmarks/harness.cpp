@@ -1,5 +1,5 @@
 // Reads cases from standard input, one on each line as cases.py writes them. Prints the
-// contestant's version, then a line for each timing of each case.
+// contestant's version, then a line of timings for each case, which is empty if it cannot do that.
 
 #include "harness.hpp"
 
@@ -47,12 +47,14 @@ Case parse(const std::string& line) {
   Case c{};
   std::string kind;
   std::size_t rank = 0;
-  in >> c.name >> kind >> c.from >> c.to >> c.buffer_bytes >> c.offset >> rank;
+  c.name = line;
+  in >> kind >> c.from >> c.to >> c.buffer_bytes >> c.offset >> rank;
   c.kind = kKinds.at(kind);
   c.shape.resize(rank);
   c.strides.resize(rank);
+  c.result_strides.resize(rank);
   for (std::size_t axis = 0; axis < rank; ++axis) {
-    in >> c.shape[axis] >> c.strides[axis];
+    in >> c.shape[axis] >> c.strides[axis] >> c.result_strides[axis];
   }
   for (std::int64_t channel = 0; c.kind == Kind::normalize && channel < c.shape[0]; ++channel) {
     c.mean.push_back(103.53F + static_cast<float>(channel % 16));
@@ -87,9 +89,11 @@ bool has_right_result(const Case& c) {
   const std::int64_t step = size / 20000 * 2 + 1;
   for (std::int64_t flat = size - 1; flat >= 0; flat -= step) {
     std::int64_t position = 0;
+    std::int64_t written = 0;
     std::int64_t rest = flat;
     for (std::size_t axis = c.shape.size(); axis-- > 0; rest /= c.shape[axis]) {
       position += rest % c.shape[axis] * c.strides[axis];
+      written += rest % c.shape[axis] * c.result_strides[axis];
     }
     double expected = value_at(c.from, c.source, position);
     double tolerance = 0;
@@ -98,28 +102,28 @@ bool has_right_result(const Case& c) {
       expected = (expected - c.mean[channel]) / c.scale[channel];
       tolerance = width_of(c.to) == 2 ? 1e-2 : 1e-6;
     }
-    if (!(std::abs(value_at(c.to, c.destination, flat) - expected) <= tolerance)) {
+    if (!(std::abs(value_at(c.to, c.destination, written) - expected) <= tolerance)) {
       return false;
     }
   }
   return true;
 }
 
-/// Prints the case's name and the nanoseconds of each repetition.
+/// Prints the nanoseconds of each repetition.
 class Reporter : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& runs) override {
     for (const Run& run : runs) {
       if (run.run_type == Run::RT_Iteration) {
-        std::cout << run.run_name.function_name << ' ' << run.GetAdjustedRealTime() << '\n';
+        std::cout << run.GetAdjustedRealTime() << ' ';
       }
     }
   }
 };
 
 void measure(Case c) {
-  const std::size_t destination_bytes = c.size() * width_of(c.to);
+  const std::size_t destination_bytes = c.destination_bytes();
   const Buffer source = allocate(c.buffer_bytes);
   const Buffer destination = allocate(destination_bytes);
   c.buffer = source.get();
@@ -152,11 +156,8 @@ std::size_t Case::size() const {
       std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{}));
 }
 
-Lengths Case::row_major_strides() const {
-  Lengths result(shape.size());
-  std::exclusive_scan(shape.rbegin(), shape.rend(), result.rbegin(), std::int64_t{1},
-                      std::multiplies{});
-  return result;
+std::size_t Case::destination_bytes() const {
+  return static_cast<std::size_t>(shape[0] * result_strides[0]) * width_of(to);
 }
 
 bool Case::has_negative_stride() const {
@@ -164,9 +165,9 @@ bool Case::has_negative_stride() const {
 }
 
 bool Case::is_image_to_planes() const {
-  return (kind == Kind::copy || kind == Kind::normalize) && shape.size() == 3 && strides[0] == 1 &&
-         shape[0] > 1 && shape[0] <= strides[2] && strides[2] <= 8 &&
-         strides[1] >= shape[2] * strides[2];
+  return (kind == Kind::copy || kind == Kind::normalize) && has_dense_result() &&
+         shape.size() == 3 && strides[0] == 1 && shape[0] > 1 && shape[0] <= strides[2] &&
+         strides[2] <= 8 && strides[1] >= shape[2] * strides[2];
 }
 
 Lengths Case::operand_shape() const {
@@ -199,9 +200,10 @@ int main(int argc, char** argv) {
       std::async(std::launch::async, [ended = done.get_future()] { ended.wait(); });
   int status = 0;
   try {
-    std::cout << bench::version() << '\n';
+    std::cout << bench::version() << std::endl;
     for (std::string line; std::getline(std::cin, line);) {
       bench::measure(bench::parse(line));
+      std::cout << std::endl;
     }
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

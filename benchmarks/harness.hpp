@@ -20,13 +20,16 @@ enum class Kind {
   wrap,       ///< Make and destroy a tensor on `source`.
   view,       ///< Make and destroy a view of a rank-4 tensor, without the first of its rows.
   fresh,      ///< Make a tensor, write to each page, and destroy it.
-  copy,       ///< From the strided `source` into the row-major `destination`.
+  copy,       ///< From the strided `source` into `destination`.
   copy_new,   ///< The same, into a new tensor.
   normalize,  ///< As `copy`, with `mean` and `scale` along the first axis.
   traffic,    ///< For the limit alone: read the whole buffer, and write the destination.
 };
 
+std::size_t width_of(const std::string& type);
+
 struct Case {
+  /// The line that it was read from.
   std::string name;
   Kind kind;
   /// Type names as openvino_like spells them.
@@ -36,6 +39,8 @@ struct Case {
   /// Of the source, in elements.
   Lengths strides;
   std::int64_t offset;
+  /// Row-major, with or without padding.
+  Lengths result_strides;
 
   /// The source's buffer, and its first element.
   std::byte* buffer;
@@ -46,7 +51,8 @@ struct Case {
   std::vector<float> scale;
 
   std::size_t size() const;
-  Lengths row_major_strides() const;
+  std::size_t destination_bytes() const;
+  bool has_dense_result() const { return destination_bytes() == size() * width_of(to); }
   bool has_negative_stride() const;
   /// Whether it takes some or all channels of an image's pixels to planes.
   bool is_image_to_planes() const;
@@ -54,7 +60,6 @@ struct Case {
   Lengths operand_shape() const;
 };
 
-std::size_t width_of(const std::string& type);
 /// Those that this process may use.
 std::size_t core_count();
 void touch_pages(void* data, std::size_t bytes);

@@ -18,9 +18,10 @@ from typing import Any
 import numpy as np
 import torch
 from bridge import Bridge, describe, repeated
+from contestant import Contestant
 from operation_cases import HEADLINE, OTHERS, Case
 from operation_peers import PEERS
-from report import print_table, run_lines
+from report import print_table
 
 
 def digest(result: Any) -> int:
@@ -95,16 +96,11 @@ def main() -> None:
                 if result:
                     row[name] = min(row[name], result["time"])
         # Smaller cases are limited by the cost of a call, which has no physical floor.
-        lines = [
-            f"{index} traffic u8 u8 {own['traffic'][0]} 0 1 {own['traffic'][1]} 0"
-            for index, own in enumerate(ours)
-            if sum(own["traffic"]) >= 1 << 18 and not on_gpu
-        ]
-        if lines:
-            for index, time in run_lines([str(options.build / "bin" / "bench_limit")], lines)[
-                1
-            ].items():
-                times[index]["limit"] = min(times[index]["limit"], time)
+        for row, (read, written) in zip(times, (own["traffic"] for own in ours), strict=True):
+            if read + written >= 1 << 18 and not on_gpu:
+                with Contestant([str(options.build / "bin" / "bench_limit")]) as limit:
+                    time = limit.nanoseconds(f"traffic u8 u8 {read} 0 1 {written} 0 1")
+                    row["limit"] = min(row["limit"], time or row["limit"])
     print(f"PyTorch {torch.__version__}; NumPy {np.__version__}; on {options.device}\n")
     print_table([case.title for case in cases], [dict(row) for row in times])
 

@@ -2,15 +2,26 @@
 
 import argparse
 import importlib.util
+import math
+import os
 import re
 import statistics
-import subprocess
 import sys
-from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
-from cases import HEADLINE, OTHERS
+from cases import HEADLINE, OTHERS, Case
+from contestant import Contestant
+from sweep import draw
 
+AVX2_ONLY = {
+    "OVL_CPU_ISA": "AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-AVX512VL",
+}
 PEERS = {
     "openvino": "OpenVINO",
     "torch": "libtorch",
@@ -35,21 +46,6 @@ def find_contestants(programs: Path, from_python: bool) -> dict[str, list[str]]:
     return found
 
 
-def run_lines(command: list[str], lines: list[str]) -> tuple[str, dict[int, float]]:
-    """The contestant's version, and its best nanoseconds for each case that it can do."""
-    version, *results = subprocess.run(
-        command,
-        input="".join(line + "\n" for line in lines),
-        stdout=subprocess.PIPE,
-        text=True,
-        check=True,
-    ).stdout.splitlines()
-    best: dict[int, float] = {}
-    for index, time in map(str.split, results):
-        best[int(index)] = min(float(time), best.get(int(index), float("inf")))
-    return version, best
-
-
 def duration(nanoseconds: float) -> str:
     scale, unit = next(
         pair
@@ -72,10 +68,18 @@ def print_all_times(titles: list[str], times: list[dict[str, float]]) -> None:
     print_rows([["case", *names], *([t, *row] for t, row in zip(titles, cells, strict=True))])
 
 
+def merit(times: dict[str, float]) -> float:
+    """At least 1 if the rule is met."""
+    peers = [time for name, time in times.items() if name not in ("ours", "limit")]
+    speedup = min(peers, default=math.inf) / times["ours"]
+    return max(speedup / 2, min(speedup, times.get("limit", 0) / times["ours"] / 0.9))
+
+
 def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
     rows = [["case", "ours", "fastest peer", "speed-up", "limit", "of limit", "rule"]]
     speedups = []
-    for title, peers in zip(titles, times, strict=True):
+    for title, all_times in zip(titles, times, strict=True):
+        peers = dict(all_times)
         ours = peers.pop("ours")
         limit = peers.pop("limit", None)
         share = limit / ours if limit else 0
@@ -86,46 +90,73 @@ def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
             fastest = min(peers, key=peers.__getitem__)
             speedups.append(speedup := peers[fastest] / ours)
             row[2:4] = [f"{fastest} {duration(peers[fastest])}", f"{speedup:.2f}x"]
-            row[6] = "met" if speedup >= 2 or (speedup >= 1 and share >= 0.9) else "MISSED"
+            row[6] = "met" if merit(all_times) >= 1 else "MISSED"
         rows.append(row)
     print_rows(rows)
     if speedups:
-        print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(speedups):.2f}x")
+        met = sum(row[6] == "met" for row in rows)
+        slower = sum(speedup < 1 for speedup in speedups)
+        print(f"\nOf {len(speedups)} cases, {met} meet the rule and {slower} are slower than a peer.")
+        print(f"Geometric mean of the speed-ups: {statistics.geometric_mean(speedups):.2f}x")
     else:
         print("\nNo peer was found. docs/performance.md says how to add them.")
+
+
+def measure(
+    commands: dict[str, list[str]], cases: list[Case], rounds: int
+) -> list[dict[str, float]]:
+    """Contestants take turns on each case, so that all meet the machine in the same state."""
+    times: list[dict[str, float]] = [{} for _ in cases]
+    with ExitStack() as stack:
+        contestants = {name: stack.enter_context(Contestant(c)) for name, c in commands.items()}
+        print("; ".join(f"{name} {c.version}" for name, c in contestants.items()), end="\n\n")
+        for turn in range(rounds):
+            print(f"Round {turn + 1} of {rounds}", file=sys.stderr)
+            for case, row in zip(cases, times, strict=True):
+                for name, contestant in contestants.items():
+                    # A peer that is far behind another cannot become the fastest.
+                    rivals = [time for other, time in row.items() if other not in ("ours", "limit")]
+                    if name != "ours" and row.get(name, 0) > 4 * min(rivals, default=math.inf):
+                        continue
+                    if time := contestant.nanoseconds(case.line()):
+                        row[name] = min(time, row.get(name, time))
+    return times
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder of the bench_* programs")
     parser.add_argument("--others", action="store_true", help="odd sizes, other types and ranks")
+    parser.add_argument("--sweep", type=int, metavar="SEED", help="fresh cases, the worst first")
+    parser.add_argument("--count", type=int, default=200, help="of a sweep's cases")
+    parser.add_argument("--most-mib", type=float, default=1024, help="a sweep's largest tensor")
     parser.add_argument("--python", action="store_true", help="call each library from Python")
     parser.add_argument("--all-times", action="store_true", help="show every contestant's time")
+    parser.add_argument("--avx2", action="store_true", help="hold every library to AVX2")
+    parser.add_argument("--one-thread", action="store_true", help="hold every library to one core")
     parser.add_argument("--filter", default="", help="a regular expression for the cases' titles")
     parser.add_argument("--skip", nargs="+", default=[], metavar="NAME", help="peers to leave out")
     parser.add_argument("--rounds", type=int, default=5, help="each contestant's best counts")
     options = parser.parse_args()
-    cases = [
-        c for c in (OTHERS if options.others else HEADLINE) if re.search(options.filter, c.title)
-    ]
+    cases = OTHERS if options.others else HEADLINE
+    if options.sweep is not None:
+        cases = draw(options.sweep, options.count, int(options.most_mib * 2**20))
+    cases = [case for case in cases if re.search(options.filter, case.title)]
     if not cases or options.rounds < 1:
         parser.error("there is nothing to run")
+    if options.avx2:
+        os.environ.update(AVX2_ONLY)
+    if options.one_thread:
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-    contestants = find_contestants(options.programs, options.python)
-    samples: list[dict[str, list[float]]] = [defaultdict(list) for _ in cases]
-    versions = {}
-    lines = [case.line(str(index)) for index, case in enumerate(cases)]
-    # Contestants take turns, so that each meets the machine's quiet spells.
-    for turn in range(options.rounds):
-        print(f"Round {turn + 1} of {options.rounds}", file=sys.stderr)
-        for name, command in contestants.items():
-            if name not in options.skip:
-                versions[name], best = run_lines(command, lines)
-                for index, time in best.items():
-                    samples[index][name].append(time)
-    print("; ".join(f"{name} {version}" for name, version in versions.items()), end="\n\n")
+    commands = find_contestants(options.programs, options.python)
+    commands = {name: command for name, command in commands.items() if name not in options.skip}
+    rows = list(zip(cases, measure(commands, cases, options.rounds), strict=True))
+    if options.sweep is not None:
+        rows.sort(key=lambda row: merit(row[1]))
     show = print_all_times if options.python or options.all_times else print_table
-    show([c.title for c in cases], [{n: min(t) for n, t in row.items()} for row in samples])
+    show([case.title for case, _ in rows], [times for _, times in rows])
 
 
 if __name__ == "__main__":

@@ -46,9 +46,11 @@ class Job:
         buffer_bytes, offset, _, *axes = map(int, fields[3:])
         width = allocate(source_type, 0).itemsize
         buffer = allocate(source_type, buffer_bytes // width)
-        strides = [stride * width for stride in axes[1::2]]
-        source = np.ndarray(axes[::2], buffer.dtype, buffer, offset * width, strides)
-        destination = allocate(result_type, source.size).reshape(source.shape)
+        strides = [stride * width for stride in axes[1::3]]
+        source = np.ndarray(axes[::3], buffer.dtype, buffer, offset * width, strides)
+        results = allocate(result_type, axes[0] * axes[2])
+        strides = [stride * results.itemsize for stride in axes[2::3]]
+        destination = np.ndarray(source.shape, results.dtype, results, 0, strides)
         mean = np.full((len(source),) + (1,) * (source.ndim - 1), 103.53, np.float32)
         return Job(kind, source_type, result_type, source, destination, mean)
 
@@ -133,11 +135,9 @@ def nanoseconds(name: str, job: Job) -> list[float]:
 
 def main() -> None:
     name = sys.argv[1]
-    print(importlib.import_module(name).__version__)
+    print(importlib.import_module(name).__version__, flush=True)
     for line in sys.stdin:
-        case, *fields = line.split()
-        for time in nanoseconds(name, Job.parse(fields)):
-            print(case, time)
+        print(*nanoseconds(name, Job.parse(line.split())), flush=True)
 
 
 if __name__ == "__main__":

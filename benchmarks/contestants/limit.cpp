@@ -110,7 +110,13 @@ Form mixing(const Case& c, bool streaming) {
 
 }  // namespace
 
-std::string version() { return std::to_string(omp_get_max_threads()) + " threads"; }
+std::string version() {
+  if (const char* isa = std::getenv("OVL_CPU_ISA"); isa != nullptr && std::string(isa) == "AVX2") {
+    // Lower bits are better targets.
+    hwy::DisableTargets(HWY_AVX2 - 1);
+  }
+  return std::to_string(omp_get_max_threads()) + " threads";
+}
 
 std::vector<Form> forms_of(const Case& c) {
   const std::size_t to = width_of(c.to);

@@ -21,7 +21,7 @@ std::vector<Form> forms_of(const Case& c) {
   static const dnnl::engine kEngine(dnnl::engine::kind::cpu, 0);
   try {
     const dnnl::memory source({c.shape, kTypes.at(c.from), c.strides}, kEngine, c.source);
-    const dnnl::memory destination({c.shape, kTypes.at(c.to), c.row_major_strides()}, kEngine,
+    const dnnl::memory destination({c.shape, kTypes.at(c.to), c.result_strides}, kEngine,
                                    c.destination);
     const Form form([reorder = dnnl::reorder(source, destination), stream = dnnl::stream(kEngine),
                      arguments = std::unordered_map<int, dnnl::memory>{

@@ -25,7 +25,8 @@ std::vector<Form> forms_of(const Case& c) {
   const o3d::Device cpu("CPU:0");
   const o3d::Tensor source(static_cast<void*>(c.source), from, shape, o3d::SizeVector(c.strides),
                            cpu);
-  o3d::Tensor destination(static_cast<void*>(c.destination), to, shape, {}, cpu);
+  o3d::Tensor destination(static_cast<void*>(c.destination), to, shape,
+                          o3d::SizeVector(c.result_strides), cpu);
   switch (c.kind) {
     case Kind::traffic:
       break;

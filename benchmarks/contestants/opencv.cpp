@@ -93,7 +93,8 @@ std::vector<Form> to_image(const Case& c, const Lengths& shape, const Lengths& s
 std::string version() { return CV_VERSION; }
 
 std::vector<Form> forms_of(const Case& c) {
-  if (!kDepths.contains(c.from) || !kDepths.contains(c.to) || c.shape.size() > 3) {
+  if (!kDepths.contains(c.from) || !kDepths.contains(c.to) || c.shape.size() > 3 ||
+      !c.has_dense_result()) {
     return {};
   }
   std::vector<Form> forms;

@@ -49,7 +49,7 @@ std::vector<Form> forms_of(const Case& c) {
     return {preprocessing(c)};
   }
   // Its tensors neither convert nor permute.
-  if (c.from != c.to || c.has_negative_stride() ||
+  if (c.from != c.to || c.has_negative_stride() || !c.has_dense_result() ||
       !std::is_sorted(c.strides.rbegin(), c.strides.rend())) {
     return {};
   }

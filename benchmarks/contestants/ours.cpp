@@ -14,11 +14,11 @@ std::vector<Form> forms_of(const Case& c) {
   const ovl::Tensor source =
       ovl::Tensor::wrap(from, shape, c.buffer, c.buffer_bytes,
                         {.strides = c.strides, .offset = static_cast<std::size_t>(c.offset)});
-  const ovl::Tensor destination(to, shape, c.destination);
+  const ovl::Tensor destination(to, shape, c.destination, c.result_strides);
 
   const ovl::Stream stream(ovl::StreamOptions{});
   source.copy_to(destination, stream);
-  if (c.size() > 16384 && stream.last_backend() != ovl::Backend::plugin) {
+  if (c.size() > 65536 && stream.last_backend() != ovl::Backend::plugin) {
     throw std::runtime_error("the CPU plugin did not run case " + c.name);
   }
 

@@ -22,7 +22,7 @@ std::vector<Form> forms_of(const Case& c) {
   const at::TensorOptions from(kTypes.at(c.from));
   const at::TensorOptions to(kTypes.at(c.to));
   const at::Tensor source = at::from_blob(c.source, c.shape, c.strides, from);
-  at::Tensor destination = at::from_blob(c.destination, c.shape, to);
+  at::Tensor destination = at::from_blob(c.destination, c.shape, c.result_strides, to);
   switch (c.kind) {
     case Kind::traffic:
       break;
