@@ -93,6 +93,14 @@ Form on_all_cores(const Case& c, Body body) {
   });
 }
 
+template <class Body>
+Form on_one_core(const Case& c, Body body) {
+  return unchecked([body, &c, size = c.size()] {
+    body(reinterpret_cast<std::uint8_t*>(c.destination),
+         reinterpret_cast<const std::uint8_t*>(c.buffer), size);
+  });
+}
+
 Form mixing(const Case& c, bool streaming) {
   return unchecked([&c, streaming] {
 #pragma omp parallel
@@ -135,19 +143,25 @@ std::vector<Form> forms_of(const Case& c) {
     }};
   }
   // Smaller cases are limited by the cost of a call, which has no physical floor.
-  if ((c.kind != Kind::copy && c.kind != Kind::normalize) || c.size() * (to + from) < 65536) {
+  if ((c.kind != Kind::copy && c.kind != Kind::normalize) || c.size() * (to + from) < 8192) {
     return {};
   }
   std::vector<Form> forms;
+  const auto add = [&](const auto& body) {
+    forms.push_back(on_all_cores(c, body));
+    if (c.size() * (to + from) < 1 << 20) {
+      forms.push_back(on_one_core(c, body));
+    }
+  };
   for (const bool streaming : {false, true}) {
-    forms.push_back(
-        on_all_cores(c, [=](std::uint8_t* out, const std::uint8_t* in, std::size_t count) {
-          HWY_DYNAMIC_DISPATCH(move_bytes)(out, in, count, to, from, streaming);
-        }));
+    add([=](std::uint8_t* out, const std::uint8_t* in, std::size_t count) {
+      HWY_DYNAMIC_DISPATCH(move_bytes)(out, in, count, to, from, streaming);
+    });
   }
   if (to == from) {
-    forms.push_back(on_all_cores(c, [=](std::uint8_t* out, const std::uint8_t* in,
-                                        std::size_t count) { std::memcpy(out, in, count * to); }));
+    add([=](std::uint8_t* out, const std::uint8_t* in, std::size_t count) {
+      std::memcpy(out, in, count * to);
+    });
   }
   return forms;
 }

@@ -50,7 +50,7 @@ constexpr Hub hub_between(element::Type from, element::Type to) {
   if (is_exact_in_f32(from) || to == element::f32) {
     return Hub::f32;
   }
-  return to.is_real() ? Hub::odd_f32 : Hub::f64;
+  return to.is_real() && to != element::f8e8m0 ? Hub::odd_f32 : Hub::f64;
 }
 
 template <class T>

@@ -210,12 +210,11 @@ OVL_RULE float round_to_odd(T value) {
   if constexpr (std::is_same_v<T, float> || sizeof(T) < 4) {
     return static_cast<float>(value);
   } else if constexpr (std::is_same_v<T, double>) {
-    const auto nearest = static_cast<float>(value);
-    const double size = std::fabs(value);
-    const double nearest_size = std::fabs(static_cast<double>(nearest));
-    const std::uint32_t too_large = nearest_size > size ? 1 : 0;
-    const std::uint32_t too_small = nearest_size < size ? 1 : 0;
-    return bit_cast<float>((bit_cast<std::uint32_t>(nearest) - too_large) | too_large | too_small);
+    // 15 significant bits are enough for any narrower float, and are exact in an f32 down to half
+    // the least bf16. The sum carries into the last of them if any bit below is set.
+    constexpr std::uint64_t kBelow = (std::uint64_t{1} << 38) - 1;
+    const auto bits = bit_cast<std::uint64_t>(value);
+    return static_cast<float>(bit_cast<double>((bits | ((bits & kBelow) + kBelow)) & ~kBelow));
   } else if constexpr (sizeof(T) == 4) {
     return round_to_odd(static_cast<double>(value));
   } else {
@@ -256,6 +255,9 @@ OVL_RULE To convert(From from) {
     return round_to_f16(round_to_odd(value));
   } else if constexpr (std::is_same_v<To, BF16>) {
     return round_to_bf16(round_to_odd(value));
+  } else if constexpr (std::is_same_v<To, F8E8M0> && std::is_same_v<From, double>) {
+    // A tiny negative number would become -0 on the way.
+    return round_to_byte<To>(value < 0 ? -1.0F : round_to_odd(value));
   } else if constexpr (kIsByteFloat<To>) {
     return round_to_byte<To>(round_to_odd(value));
   } else if constexpr (std::is_same_v<To, OddF32>) {

@@ -29,7 +29,14 @@ Tensor Input::convert(nb::handle object) {
   if (object.is_none()) {
     return {};
   }
-  return is_producer(object) ? import_tensor(object) : tensor_of_values(object);
+  return Values{object}.as({});
+}
+
+Tensor Values::as(element::Type type) const {
+  if (const Tensor* tensor = tensor_in(object)) {
+    return *tensor;
+  }
+  return is_producer(object) ? import_tensor(object) : tensor_of_values(object, type);
 }
 
 Output Output::from(nb::handle object) {
@@ -45,7 +52,7 @@ std::vector<Tensor> Inputs::from(nb::handle object) {
   }
   std::vector<Tensor> tensors;
   for (const nb::handle item : object) {
-    tensors.push_back(Input::from(item));
+    tensors.push_back(Values{item}.as({}));
   }
   return tensors;
 }
@@ -99,7 +106,8 @@ Base DimsLike<Base>::from(nb::handle object) {
     for (const nb::handle item : nb::borrow<nb::tuple>(object)) {
       add(item);
     }
-  } else if (nb::isinstance<nb::iterable>(object)) {
+  } else if (!PyLong_Check(object.ptr()) && nb::isinstance<nb::iterable>(object) &&
+             !has_no_axes(object)) {
     for (const nb::handle item : object) {
       add(item);
     }

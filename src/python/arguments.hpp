@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/unwinding.hpp"
 #include "openvino_like/tensor.hpp"
 #include "python/bindings.hpp"
 #include "python/errors.hpp"
@@ -29,6 +30,11 @@ inline const Tensor& self_in(nb::handle object) {
     raise("InvalidArgumentError", "The tensor was never initialised.");
   }
   return *tensor;
+}
+
+/// Whether it is a tensor or a NumPy scalar with no axes.
+inline bool has_no_axes(nb::handle object) {
+  return nb::getattr(object, "ndim", nb::none()).equal(nb::int_(0));
 }
 
 /// Any object with `__index__`.
@@ -67,9 +73,22 @@ struct Inputs : std::vector<Tensor> {
   static std::vector<Tensor> from(nb::handle object);
 };
 
-struct Number : Scalar {
+/// An Input that waits for a type to give to Python's numbers, which have none of their own.
+struct Values {
+  static constexpr auto kName = Input::kName;
+  static nb::handle from(nb::handle given) { return given; }
+  Tensor as(element::Type type) const;
+
+  nb::handle object;
+};
+
+struct Number {
   static constexpr auto kName = const_name("openvino_like.typing.Number");
-  static Scalar from(nb::handle object);
+  static nb::handle from(nb::handle given) { return given; }
+  /// Refuses an integer that `type` cannot hold.
+  Scalar for_type(element::Type type) const;
+
+  nb::handle object;
 };
 
 /// Undefined for None.
@@ -152,7 +171,9 @@ struct type_caster<T> {
     source = object;
     return true;
   }
-  explicit operator T() const { return T{T::from(source)}; }
+  explicit operator T() const {
+    return ovl::detail::call_or_sleep([this] { return T{T::from(source)}; });
+  }
 
   handle source;
 };

@@ -24,8 +24,4 @@ void bind_operations(nb::module_& module);
 void bind_tensor_list(nb::module_& module);
 void bind_files(nb::module_& module);
 
-// Slots of the Tensor type.
-int get_buffer(PyObject* self, Py_buffer* buffer, int flags) noexcept;
-void release_buffer(PyObject* self, Py_buffer* buffer) noexcept;
-
 }  // namespace ovl::python

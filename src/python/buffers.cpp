@@ -1,4 +1,4 @@
-// Python's buffer protocol, both ways, and NumPy's `__array__`.
+// From Python's buffers, and to NumPy's arrays.
 
 #include <nanobind/stl/optional.h>
 
@@ -6,56 +6,54 @@
 #include <optional>
 
 #include "python/arguments.hpp"
+#include "python/dlpack.hpp"
 #include "python/element_types.hpp"
 #include "python/gil.hpp"
 
 namespace ovl::python {
 namespace {
 
-/// What a Py_buffer points into.
-struct Lent {
+/// NumPy's PyArrayInterface, and what it points into.
+struct ArrayStruct {
+  int two = 2;
+  int rank;
+  char kind;
+  int item_bytes;
+  int flags;
+  std::int64_t* shape;
+  std::int64_t* strides;
+  const void* data;
+  PyObject* description = nullptr;
+
   Tensor view;
-  Dims<Py_ssize_t> shape;
-  Dims<Py_ssize_t> strides;
+  Dims<std::int64_t> lengths;
+  Strides byte_strides;
 };
 
-void lend(const Tensor& tensor, Py_buffer& buffer, int flags) {
-  constexpr const char* kCall = "Tensor.__buffer__";
-  const auto wants = [&](int flag) { return (flags & flag) == flag; };
-  const element::Type type = tensor.get_element_type();
-  const char* format = spelling_of(type).format;
-  if (format == nullptr && wants(PyBUF_ND)) {
-    fail(ErrorCode::unsupported, kCall, "a buffer has no format for ", type,
-         ". Convert it with astype, or view its bits with reinterpret.");
+nb::capsule to_array_struct(const Tensor& self) {
+  constexpr int kNativeOrder = 0x200;
+  constexpr int kWritable = 0x400;
+  const element::Type type = self.get_element_type();
+  const Spelling spelling = spelling_of(type);
+  if (spelling.kind == '\0' || !self.get_device().is_host()) {
+    // NumPy goes on to __array__.
+    throw nb::attribute_error("__array_struct__");
   }
-  auto lent = std::make_unique<Lent>(Lent{tensor.view(), {}, {}});
-  const Tensor& view = lent->view;
-  const auto width = static_cast<Py_ssize_t>(type.size());
-  for (std::size_t axis = 0; axis < view.get_shape().size(); ++axis) {
-    const std::size_t length = view.get_shape()[axis];
-    lent->shape.push_back(static_cast<Py_ssize_t>(length));
-    lent->strides.push_back(length > 1 && view.get_size() != 0 ? view.get_strides()[axis] * width
-                                                               : width);
+  auto array = std::make_unique<ArrayStruct>();
+  const Tensor& view = array->view = self.view();
+  array->lengths = {view.get_shape().begin(), view.get_shape().end()};
+  array->item_bytes = static_cast<int>(type.size());
+  for (std::size_t axis = 0; axis < array->lengths.size(); ++axis) {
+    const bool matters = array->lengths[axis] > 1 && view.get_size() != 0;
+    array->byte_strides.push_back((matters ? view.get_strides()[axis] : 1) * array->item_bytes);
   }
-  const bool rows = view.is_contiguous();
-  const auto columns = [&] { return view.transpose().is_contiguous(); };
-  if (((!wants(PyBUF_STRIDES) || wants(PyBUF_C_CONTIGUOUS)) && !rows) ||
-      (wants(PyBUF_F_CONTIGUOUS) && !columns()) ||
-      (wants(PyBUF_ANY_CONTIGUOUS) && !rows && !columns())) {
-    fail(ErrorCode::invalid_argument, kCall, "the consumer cannot take strides ",
-         view.get_strides(), ". Call contiguous first.");
-  }
-  const bool writable = wants(PyBUF_WRITABLE) || !view.is_read_only();
-  buffer.buf = writable ? view.data() : const_cast<void*>(view.data<const void>());
-  buffer.len = static_cast<Py_ssize_t>(view.get_byte_size());
-  buffer.readonly = writable ? 0 : 1;
-  buffer.itemsize = wants(PyBUF_ND) ? width : 1;
-  buffer.format = wants(PyBUF_FORMAT) ? const_cast<char*>(wants(PyBUF_ND) ? format : "B") : nullptr;
-  buffer.ndim = wants(PyBUF_ND) ? static_cast<int>(lent->shape.size()) : 1;
-  buffer.shape = wants(PyBUF_ND) ? lent->shape.data() : nullptr;
-  buffer.strides = wants(PyBUF_STRIDES) ? lent->strides.data() : nullptr;
-  buffer.suboffsets = nullptr;
-  buffer.internal = lent.release();
+  array->rank = static_cast<int>(array->lengths.size());
+  array->kind = spelling.kind;
+  array->flags = kNativeOrder | (view.is_read_only() ? 0 : kWritable);
+  array->shape = array->lengths.data();
+  array->strides = array->byte_strides.data();
+  array->data = view.is_read_only() ? view.data<const void>() : view.data();
+  return {array.release(), [](void* own) noexcept { delete static_cast<ArrayStruct*>(own); }};
 }
 
 /// Keeps an object's buffer, or just the object. It may die on any thread, and after Python has.
@@ -66,14 +64,23 @@ struct Borrowed {
   ~Borrowed() {
     if (Py_IsInitialized() != 0) {
       const Locked locked;
-      PyBuffer_Release(&buffer);
-      owner.dec_ref();
+      detail::call_or_sleep([this] {
+        PyBuffer_Release(&buffer);
+        owner.dec_ref();
+      });
     }
   }
 
   Py_buffer buffer{};
   nb::handle owner;
 };
+
+bool holds_pointers(const Py_buffer& buffer) {
+  // A Z that no type follows is a wide string. A struct's format also has its fields' names.
+  const std::string_view format = buffer.format != nullptr ? buffer.format : "";
+  return format.ends_with('Z') ||
+         format.find_first_of(format.starts_with('T') ? "&" : "OPz&") != std::string_view::npos;
+}
 
 Tensor wrap(TypeLike type, const ShapeLike& shape, nb::handle data,
             std::optional<std::size_t> bytes, const DimsLike<Strides>& strides, std::size_t offset,
@@ -82,13 +89,16 @@ Tensor wrap(TypeLike type, const ShapeLike& shape, nb::handle data,
   auto borrowed = std::make_shared<Borrowed>();
   borrowed->owner = owner.inc_ref();
   Py_buffer& buffer = borrowed->buffer;
-  if (std::uintptr_t address = 0; PyLong_Check(data.ptr()) && nb::try_cast(data, address)) {
+  if (std::uintptr_t address = 0;
+      PyIndex_Check(data.ptr()) != 0 && !is_producer(data) && nb::try_cast(data, address)) {
     if (!bytes) {
       fail(ErrorCode::invalid_argument, kCall, "an address needs `bytes`, its buffer's length.");
     }
     buffer.buf = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-  } else if (PyObject_GetBuffer(data.ptr(), &buffer, PyBUF_ANY_CONTIGUOUS) != 0) {
-    refuse(data, "a contiguous buffer or an address");
+  } else if (PyObject_GetBuffer(data.ptr(), &buffer, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    refuse(data, "a row-major, contiguous buffer or an address");
+  } else if (holds_pointers(buffer)) {
+    refuse(data, "a buffer of values", "It holds pointers. Pass an address as an integer.");
   } else if (const auto length = static_cast<std::size_t>(buffer.len); bytes > length) {
     fail(ErrorCode::out_of_range, kCall, "`bytes` is ", *bytes, ", but the buffer has ", length,
          ".");
@@ -109,15 +119,14 @@ nb::typed<nb::object, nb::any> to_array(const Tensor& self, nb::handle dtype,
     fail(ErrorCode::type_mismatch, "Tensor.__array__", "NumPy has no type like ", type,
          ". Convert it with astype, or view its bytes with reinterpret.");
   }
-  const nb::object numpy = nb::module_::import_("numpy");
-  const nb::object bits =
-      nb::cast(spelling.format != nullptr ? self : self.reinterpret(carrier_of(type)));
-  const nb::object memory = nb::steal(PyMemoryView_FromObject(bits.ptr()));
-  if (!memory.is_valid()) {
-    throw nb::python_error();
+  if (!self.get_device().is_host()) {
+    fail(ErrorCode::not_on_host, "Tensor.__array__", "the tensor is on ", self.get_device(),
+         R"(. Copy it with to("cpu").)");
   }
-  nb::object array = numpy.attr("asarray")(memory);
-  if (spelling.format == nullptr) {
+  const nb::object numpy = nb::module_::import_("numpy");
+  nb::object array =
+      numpy.attr("asarray")(spelling.kind != '\0' ? self : self.reinterpret(carrier_of(type)));
+  if (spelling.kind == '\0') {
     const nb::object extra = nb::steal(PyImport_ImportModule("ml_dtypes"));
     if (!extra.is_valid()) {
       raise("TypeMismatchError", compose("Tensor.__array__: NumPy needs the ml_dtypes package for ",
@@ -131,22 +140,6 @@ nb::typed<nb::object, nb::any> to_array(const Tensor& self, nb::handle dtype,
 
 }  // namespace
 
-int get_buffer(PyObject* self, Py_buffer* buffer, int flags) noexcept {
-  buffer->obj = nullptr;
-  try {
-    as_exchange([&] { lend(self_in(self), *buffer, flags); });
-    buffer->obj = Py_NewRef(self);
-    return 0;
-  } catch (...) {
-    set_python_error();
-    return -1;
-  }
-}
-
-void release_buffer(PyObject*, Py_buffer* buffer) noexcept {
-  delete static_cast<Lent*>(buffer->internal);
-}
-
 void bind_buffers(nb::class_<Tensor>& tensor) {
   tensor
       .def_static("wrap", wrap, "type"_a, "shape"_a, "data"_a, "bytes"_a = nb::none(),
@@ -155,6 +148,7 @@ void bind_buffers(nb::class_<Tensor>& tensor) {
                   "Uses `data` without copying, after checking that every element lies in it. It "
                   "is a buffer such as bytes, bytearray or mmap, or an address with `bytes`. "
                   "`strides` and `offset` count elements. The buffer and `owner` are kept alive.")
+      .def_prop_ro("__array_struct__", to_array_struct)
       .def("__array__", to_array, "dtype"_a = nb::none(), "copy"_a = nb::none(),
            "A NumPy array on the same memory. bf16, fp8, i4 and u4 need ml_dtypes.");
 }

@@ -108,6 +108,10 @@ void bind_devices(nb::module_& module) {
            "Gives idle memory back, until at most `keep_bytes` stay reserved.")
       .def(nb::self == nb::self, kEquals)
       .def("__hash__", [](const Device& self) { return nb::hash(nb::cast(self.name())); })
+      .def("__reduce__",
+           [](const Device& self) {
+             return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
+           })
       .def("__repr__", &Device::name);
   nb::class_<MemorySpace>(module, "MemorySpace",
                           "A device's memory, or host memory pinned for one.")

@@ -39,6 +39,7 @@ struct Constants {
   nb::handle exchange_api = intern("__dlpack_c_exchange_api__");
   nb::handle requires_grad = intern("requires_grad");
   nb::handle is_neg = intern("is_neg");
+  nb::handle detach = intern("detach");
   nb::handle keywords = nb::make_tuple(intern("stream"), intern("max_version")).release();
   nb::handle version = nb::make_tuple(dl::kVersion.major, dl::kVersion.minor).release();
 };
@@ -52,7 +53,7 @@ Managed* unused_in(PyObject* capsule) {
 }
 
 template <class Managed>
-nb::object capsule_of(Managed* managed) {
+nb::capsule capsule_of(Managed* managed) {
   PyObject* capsule = PyCapsule_New(managed, kName<Managed>, [](PyObject* self) {
     if (Managed* unused = unused_in<Managed>(self)) {
       unused->deleter(unused);
@@ -62,7 +63,7 @@ nb::object capsule_of(Managed* managed) {
     managed->deleter(managed);
     throw nb::python_error();
   }
-  return nb::steal(capsule);
+  return nb::steal<nb::capsule>(capsule);
 }
 
 Tensor consume(nb::handle capsule, const Stream& stream, bool must_share) {
@@ -86,6 +87,22 @@ Tensor consume(nb::handle capsule, const Stream& stream, bool must_share) {
            : "this is not a DLPack capsule.");
 }
 
+bool tracks_gradients(nb::handle object) {
+  return static_cast<bool>(nb::bool_(nb::getattr(object, constants->requires_grad, Py_False)));
+}
+
+/// What to import in place of `object`. PyTorch's exports hold the tensor, whose memory `.half()`
+/// on its module frees, and give a lazily negated view the wrong sign.
+nb::object steady(nb::handle object) {
+  if (!nb::type_lookup(object.type(), constants->is_neg).is_valid() || tracks_gradients(object)) {
+    return nb::borrow(object);
+  }
+  if (nb::bool_(object.attr(constants->is_neg)())) {
+    fail(ErrorCode::unsupported, kImport, "the tensor is negated lazily. Call resolve_neg first.");
+  }
+  return object.attr(constants->detach)();
+}
+
 /// A host tensor through the C table of PyTorch and others, many times as fast as `__dlpack__`.
 /// Null where that must decide.
 Tensor import_directly(nb::handle object) {
@@ -93,16 +110,10 @@ Tensor import_directly(nb::handle object) {
   if (!offer.is_valid() || PyCapsule_IsValid(offer.ptr(), "dlpack_exchange_api") == 0) {
     return {};
   }
-  // PyTorch would export such a view with the wrong sign.
-  if (nb::type_lookup(object.type(), constants->is_neg).is_valid() &&
-      nb::bool_(object.attr(constants->is_neg)())) {
-    fail(ErrorCode::unsupported, kImport, "the tensor is negated lazily. Call resolve_neg first.");
-  }
   const auto* api =
       static_cast<const dl::ExchangeApi*>(PyCapsule_GetPointer(offer.ptr(), "dlpack_exchange_api"));
   DLManagedTensorVersioned* managed = nullptr;
-  if (api->version.major != dl::kVersion.major ||
-      nb::bool_(nb::getattr(object, constants->requires_grad, Py_False))) {
+  if (api->version.major != dl::kVersion.major || tracks_gradients(object)) {
     return {};
   }
   if (api->from_object(object.ptr(), &managed) != 0) {
@@ -152,7 +163,7 @@ Tensor import_refused(nb::handle producer) {
     throw std::move(refusal);
   }
   const element::Type type = type_of_dtype(nb::getattr(producer, "dtype", nb::none()));
-  if (type != element::Type() && spelling_of(type).format == nullptr) {
+  if (type != element::Type() && spelling_of(type).kind == '\0') {
     return import_tensor(producer.attr("view")(spelling_of(carrier_of(type)).name))
         .reinterpret(type);
   }
@@ -191,9 +202,9 @@ void protect_pytorch(const Tensor& tensor) {
   }
 }
 
-nb::object export_tensor(Tensor tensor, std::optional<std::intptr_t> stream_number,
-                         std::optional<Pair> max_version, std::optional<Pair> wanted,
-                         std::optional<bool> copy) {
+nb::capsule export_tensor(Tensor tensor, std::optional<std::intptr_t> stream_number,
+                          std::optional<Pair> max_version, std::optional<Pair> wanted,
+                          std::optional<bool> copy) {
   const DlpackDevice own = dlpack_device(tensor.get_memory_space());
   const bool moves = wanted && DlpackDevice{wanted->first, wanted->second} != own;
   if (moves && (wanted->first != dl::kCpu || copy == false)) {
@@ -231,11 +242,12 @@ Tensor import_tensor(nb::handle object, const Stream& stream, bool must_share) {
     if (PyCapsule_CheckExact(object.ptr())) {
       return consume(object, stream, must_share);
     }
-    if (Tensor tensor = import_directly(object)) {
+    const nb::object producer = steady(object);
+    if (Tensor tensor = import_directly(producer)) {
       return tensor;
     }
-    const nb::object capsule = ask_for_capsule(object, stream_number(object, stream));
-    return capsule.is_valid() ? consume(capsule, stream, must_share) : import_refused(object);
+    const nb::object capsule = ask_for_capsule(producer, stream_number(producer, stream));
+    return capsule.is_valid() ? consume(capsule, stream, must_share) : import_refused(producer);
   });
 }
 
@@ -245,7 +257,9 @@ void bind_dlpack(nb::module_& module, nb::class_<Tensor>& tensor) {
       kImport,
       [](nb::handle producer, const StreamLike& stream) {
         const Tensor* own = tensor_in(producer);
-        return own != nullptr ? own->view() : import_tensor(producer, stream);
+        return own != nullptr
+                   ? own->view()
+                   : detail::call_or_sleep([&] { return import_tensor(producer, stream); });
       },
       "producer"_a, nb::kw_only(), OVL_STREAM_ARG,
       nb::sig("def from_dlpack(producer: openvino_like.typing.SupportsDLPack | "

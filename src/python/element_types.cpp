@@ -15,26 +15,16 @@ namespace {
 using element::Type;
 
 constexpr std::array<std::pair<Type, Spelling>, 20> kSpellings{{
-    {element::boolean, {"bool", "?"}},
-    {element::i8, {"int8", "b"}},
-    {element::i16, {"int16", "h"}},
-    {element::i32, {"int32", "i"}},
-    {element::i64, {"int64", "l"}},
-    {element::u8, {"uint8", "B"}},
-    {element::u16, {"uint16", "H"}},
-    {element::u32, {"uint32", "I"}},
-    {element::u64, {"uint64", "L"}},
-    {element::f16, {"float16", "e"}},
-    {element::f32, {"float32", "f"}},
-    {element::f64, {"float64", "d"}},
-    {element::c64, {"complex64", "Zf"}},
-    {element::c128, {"complex128", "Zd"}},
-    {element::bf16, {"bfloat16"}},
-    {element::i4, {"int4"}},
-    {element::u4, {"uint4"}},
-    {element::f8e4m3, {"float8_e4m3fn"}},
-    {element::f8e5m2, {"float8_e5m2"}},
-    {element::f8e8m0, {"float8_e8m0fnu"}},
+    {element::boolean, {"bool", 'b'}},  {element::i8, {"int8", 'i'}},
+    {element::i16, {"int16", 'i'}},     {element::i32, {"int32", 'i'}},
+    {element::i64, {"int64", 'i'}},     {element::u8, {"uint8", 'u'}},
+    {element::u16, {"uint16", 'u'}},    {element::u32, {"uint32", 'u'}},
+    {element::u64, {"uint64", 'u'}},    {element::f16, {"float16", 'f'}},
+    {element::f32, {"float32", 'f'}},   {element::f64, {"float64", 'f'}},
+    {element::c64, {"complex64", 'c'}}, {element::c128, {"complex128", 'c'}},
+    {element::bf16, {"bfloat16"}},      {element::i4, {"int4"}},
+    {element::u4, {"uint4"}},           {element::f8e4m3, {"float8_e4m3fn"}},
+    {element::f8e5m2, {"float8_e5m2"}}, {element::f8e8m0, {"float8_e8m0fnu"}},
 }};
 
 /// By Id.
@@ -104,8 +94,10 @@ void bind_element_types(nb::module_& module) {
       .def(nb::self == nb::self, nb::sig("def __eq__(self, other: object, /) -> bool"))
       .def("__hash__", [](Type type) { return static_cast<int>(type.id()); })
       .def("__repr__", &Type::name)
-      .def("__reduce__",
-           [](Type type) { return nb::make_tuple(nb::type<Type>(), nb::make_tuple(type.name())); });
+      .def("__reduce__", [](Type type) {
+        return nb::make_tuple(nb::module_::import_("pkgutil").attr("resolve_name"),
+                              nb::make_tuple(compose("openvino_like:", type)));
+      });
 
   objects[0] = nb::cast(Type()).release();
   for (const Type type : element::kAll) {

@@ -4,11 +4,11 @@
 
 namespace ovl::python {
 
-/// How NumPy and the buffer protocol spell an element type. Packed types have neither.
+/// How NumPy spells an element type. Packed types have no name.
 struct Spelling {
   const char* name = nullptr;
-  /// Null for the types that NumPy gets from ml_dtypes.
-  const char* format = nullptr;
+  /// None for the types that NumPy gets from ml_dtypes.
+  char kind = '\0';
 };
 Spelling spelling_of(element::Type type);
 

@@ -60,8 +60,9 @@ void raise(const char* kind, std::string_view message) {
 
 void refuse(nb::handle given, const char* expected, const char* remedy) {
   raise(kind_of(ErrorCode::type_mismatch),
-        compose("Expected ", expected, ", but got ", Py_TYPE(given.ptr())->tp_name, ".",
-                *remedy != '\0' ? " " : "", remedy));
+        compose("Expected ", expected, ", but got ",
+                PyType_Check(given.ptr()) ? nb::repr(given).c_str() : Py_TYPE(given.ptr())->tp_name,
+                ".", *remedy != '\0' ? " " : "", remedy));
 }
 
 void set_python_error() noexcept {

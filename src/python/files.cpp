@@ -177,7 +177,13 @@ struct NamedInputs : TensorMap {
       if (!nb::try_cast(key, name)) {
         refuse(key, "a tensor's name as a string of valid Unicode");
       }
-      tensors.emplace(std::move(name), Input::from(object[key]).view());
+      try {
+        const nb::object value = object[key];
+        tensors.emplace(name, Values{value}.as({}).view());
+      } catch (nb::python_error& error) {
+        error.value().attr("add_note")(nb::str("The tensor is {!r}.").format(key));
+        throw;
+      }
     }
     return tensors;
   }
@@ -214,7 +220,10 @@ void bind_saving(nb::module_& module) {
          const StreamLike& stream) {
         const auto produce_locked = [&](const TensorInfo& entry) {
           const Locked locked;
-          return Input::from(produce(TensorInfo(entry))).view();
+          return detail::call_or_sleep([&] {
+            const nb::object made = produce(TensorInfo(entry));
+            return Values{made}.as(entry.type).view();
+          });
         };
         const Waits waits;
         save_archive_from(path, entries, produce_locked,

@@ -1,28 +1,13 @@
 #pragma once
 
-#include <cxxabi.h>
-#include <unistd.h>
-
 #include <cstddef>
 #include <vector>
 
+#include "core/unwinding.hpp"
 #include "openvino_like/quantization.hpp"
 #include "python/bindings.hpp"
 
 namespace ovl::python {
-
-/// Calls a function that takes the GIL. Before 3.14, an interpreter that is ending unwinds such a
-/// thread, which through a destructor would abort. It is left to sleep instead, as from 3.14 on.
-template <class Take>
-void take_gil(const Take& take) {
-  try {
-    take();
-  } catch (const abi::__forced_unwind&) {
-    while (true) {
-      pause();
-    }
-  }
-}
 
 /// As an operand of Unlocked: work that may wait, or whose size is not known.
 struct Slow {};
@@ -42,7 +27,7 @@ class Unlocked {
   Unlocked& operator=(const Unlocked&) = delete;
   ~Unlocked() {
     if (state_ != nullptr) {
-      take_gil([this] { PyEval_RestoreThread(state_); });
+      detail::call_or_sleep([this] { PyEval_RestoreThread(state_); });
     }
   }
 
@@ -97,7 +82,7 @@ struct Waits : Unlocked {
 class Locked {
  public:
   Locked() {
-    take_gil([this] { state_ = PyGILState_Ensure(); });
+    detail::call_or_sleep([this] { state_ = PyGILState_Ensure(); });
   }
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;

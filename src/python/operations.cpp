@@ -23,6 +23,15 @@ element::Type result_type(const char* call, const Tensor& out, element::Type wan
   return named ? wanted : usual;
 }
 
+/// No quantised type is i64, so such a zero point came from Python's integers.
+void retype_zero_point(Quantization& quantization, element::Type type) {
+  Tensor& zero_point = quantization.zero_point;
+  if (zero_point && zero_point.get_element_type() == element::i64 && type.size() <= 4) {
+    const nb::object numbers = nb::cast(zero_point).attr("tolist")();
+    zero_point = Values{numbers}.as(type);
+  }
+}
+
 void bind_arithmetic(nb::module_& module) {
   module.def(
       "normalize",
@@ -63,6 +72,7 @@ void bind_arithmetic(nb::module_& module) {
       [](Input source, Quantization quantization, TypeLike wanted, Output out,
          const AllocatorLike& allocator, const StreamLike& stream) -> Result {
         const element::Type type = result_type("quantize", out, wanted);
+        retype_zero_point(quantization, out ? out.get_element_type() : type);
         const Unlocked unlocked(source, quantization, out, allocator);
         if (!out) {
           return quantize(source, quantization, type, allocator, stream);
@@ -77,6 +87,7 @@ void bind_arithmetic(nb::module_& module) {
       [](Input source, Quantization quantization, TypeLike wanted, Output out,
          const AllocatorLike& allocator, const StreamLike& stream) -> Result {
         const element::Type type = result_type("dequantize", out, wanted, element::f32);
+        retype_zero_point(quantization, source.get_element_type());
         const Unlocked unlocked(source, quantization, out, allocator);
         if (!out) {
           return dequantize(source, quantization, type, allocator, stream);
@@ -126,7 +137,8 @@ void bind_rows(nb::module_& module) {
       "Replaces `axis` by the shape of `indices`, which are from 0 up to its length.");
   module.def(
       "scatter",
-      [](Input source, Input indices, Output destination, int axis, const StreamLike& stream) {
+      [](Values values, Input indices, Output destination, int axis, const StreamLike& stream) {
+        Tensor source = values.as(destination.get_element_type());
         const Unlocked unlocked(source, indices, destination);
         scatter(source, indices, destination, axis, stream);
       },

@@ -1,7 +1,5 @@
 // The Tensor class: making, describing and copying.
 
-#include <array>
-
 #include "openvino_like/factories.hpp"
 #include "python/arguments.hpp"
 #include "python/gil.hpp"
@@ -97,7 +95,8 @@ void bind_copies(nb::class_<Tensor>& tensor) {
           "This tensor if it is on that device already, or else a row-major copy there.")
       .def(
           "fill",
-          [](Tensor self, const Number& value, const StreamLike& stream) {
+          [](Tensor self, Number number, const StreamLike& stream) {
+            const Scalar value = number.for_type(self.get_element_type());
             const Unlocked unlocked(self);
             self.fill(value, stream);
           },
@@ -114,14 +113,10 @@ Tensor filled(TypeLike type, const ShapeLike& shape, const AllocatorLike& alloca
 }  // namespace
 
 nb::class_<Tensor> bind_tensor(nb::module_& module) {
-  static const std::array<PyType_Slot, 3> kSlots{{
-      {Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
-      {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
-      {0, nullptr},
-  }};
+  // It has no buffer protocol, through which torch.asarray would read any tensor as flat f32.
   nb::class_<Tensor> tensor(module, "Tensor",
                             "A typed, strided array on any device. Views keep its memory alive.",
-                            nb::is_final(), nb::pooled(), nb::type_slots(kSlots.data()));
+                            nb::is_final(), nb::pooled());
   tensor_class = tensor;
   tensor
       .def(
@@ -147,8 +142,9 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
              "A new tensor of ones.");
   module.def(
       "full",
-      [](TypeLike type, const ShapeLike& shape, const Number& value, const AllocatorLike& allocator,
+      [](TypeLike type, const ShapeLike& shape, Number number, const AllocatorLike& allocator,
          const StreamLike& stream) {
+        const Scalar value = number.for_type(type);
         const Unlocked unlocked(shape, allocator);
         return full(type, shape, value, allocator, stream);
       },

@@ -97,7 +97,8 @@ void bind_tensor_list(nb::module_& module) {
                   "A new list, with the allocator of `first`.")
       .def(
           "push_back",
-          [](List& self, Input tensor, const StreamLike& stream) {
+          [](List& self, Values values, const StreamLike& stream) {
+            Tensor tensor = values.as(read<&TensorList::get_element_type>(self));
             self.use([&](TensorList& list) { list.push_back(tensor, stream); }, tensor);
           },
           "tensor"_a, nb::kw_only(), OVL_STREAM_ARG,
@@ -134,8 +135,11 @@ void bind_tensor_list(nb::module_& module) {
              return self.use([&](TensorList& list) { return list[index]; });
            })
       .def("__setitem__",
-           [](List& self, std::int64_t index, Input value) {
-             self.use([&](TensorList& list) { value.copy_to(list[index]); }, value);
+           [](List& self, std::int64_t index, Values values) {
+             Tensor element = self.use([&](TensorList& list) { return list[index]; });
+             Tensor source = values.as(element.get_element_type());
+             const Unlocked unlocked(source, element);
+             source.copy_to(element);
            })
       .def(
           "__iter__",

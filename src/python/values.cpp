@@ -11,6 +11,7 @@
 #include "openvino_like/core.hpp"
 #include "openvino_like/factories.hpp"
 #include "python/arguments.hpp"
+#include "python/dlpack.hpp"
 #include "python/element_types.hpp"
 #include "python/gil.hpp"
 
@@ -45,8 +46,7 @@ Value value_from(nb::handle object, const char* expected) {
   if (PyComplex_Check(pointer)) {
     return nb::cast<Complex>(object);
   }
-  // NumPy's scalars, and tensors with no axes.
-  if (nb::getattr(object, "ndim", nb::none()).equal(nb::int_(0)) && nb::hasattr(object, "item")) {
+  if (has_no_axes(object) && nb::hasattr(object, "item")) {
     if (const nb::object item = object.attr("item")(); !nb::hasattr(item, "item")) {
       return value_from(item, expected);
     }
@@ -55,8 +55,26 @@ Value value_from(nb::handle object, const char* expected) {
     return value;
   }
   refuse(object, expected,
-         PyObject_CheckBuffer(pointer) != 0 ? "To join arrays use stack, and for bytes Tensor.wrap."
-                                            : "");
+         is_producer(object)                  ? "To join tensors, use stack."
+         : PyObject_CheckBuffer(pointer) != 0 ? "For bytes, use Tensor.wrap."
+                                              : "");
+}
+
+/// A conversion would wrap such a number, which in Python nobody expects.
+void check_fits(const Value& value, element::Type type) {
+  const auto check = [&](auto number) {
+    const std::uint64_t highest =
+        ~std::uint64_t{0} >> (64 - type.bitwidth() + (type.is_signed() ? 1 : 0));
+    if (std::cmp_greater(number, highest) ||
+        std::cmp_less(number, type.is_signed() ? -1 - static_cast<std::int64_t>(highest) : 0)) {
+      raise("TooLargeError", compose("The integer ", number, " does not fit ", type, "."));
+    }
+  };
+  if (const auto* number = std::get_if<std::int64_t>(&value); number && type.is_integer()) {
+    check(*number);
+  } else if (const auto* vast = std::get_if<std::uint64_t>(&value); vast && type.is_integer()) {
+    check(*vast);
+  }
 }
 
 bool is_nested(nb::handle object) {
@@ -70,7 +88,8 @@ void flatten(nb::handle object, const Shape& shape, std::size_t axis, std::vecto
           compose("The sequence is ragged: at depth ", axis, " it leaves the shape ", shape, "."));
   }
   if (axis == shape.size()) {
-    values.push_back(value_from(object, "a tensor, a number or a sequence of numbers"));
+    values.push_back(
+        value_from(object, axis == 0 ? "a tensor or numbers" : "a number in the sequence"));
     return;
   }
   for (const nb::handle item : object) {
@@ -85,10 +104,10 @@ Tensor tensor_as(const Shape& shape, const std::vector<Value>& values) {
   std::ranges::transform(values, tensor.data<T>(), [](const Value& value) {
     return std::visit(
         []<class Given>(Given given) {
-          if constexpr (std::is_same_v<Given, Complex> && !std::is_same_v<T, Complex>) {
+          if constexpr (std::is_class_v<Given> && !std::is_class_v<T>) {
             return T();
-          } else if constexpr (std::is_same_v<T, Complex> && std::is_integral_v<Given>) {
-            return T(static_cast<double>(given));
+          } else if constexpr (std::is_class_v<T> && !std::is_class_v<Given>) {
+            return T(static_cast<typename T::value_type>(given));
           } else {
             return static_cast<T>(given);
           }
@@ -168,11 +187,17 @@ void restore(Tensor* self, const nb::tuple& state) {
 
 }  // namespace
 
-Scalar Number::from(nb::handle object) {
-  return std::visit([](auto value) { return Scalar(value); }, value_from(object, "a number"));
+Scalar Number::for_type(element::Type type) const {
+  const Value value = value_from(object, "a number");
+  check_fits(value, type);
+  return std::visit([](auto number) { return Scalar(number); }, value);
 }
 
-Tensor tensor_of_values(nb::handle values) {
+Tensor tensor_of_values(nb::handle values, element::Type type) {
+  if (type == element::Type() && !is_nested(values) && !PyLong_CheckExact(values.ptr()) &&
+      !PyFloat_CheckExact(values.ptr())) {
+    type = type_of_dtype(nb::getattr(values, "dtype", nb::none()));
+  }
   Shape shape;
   for (nb::object level = nb::borrow(values); is_nested(level);) {
     shape.push_back(nb::len(level));
@@ -187,13 +212,20 @@ Tensor tensor_of_values(nb::handle values) {
   const auto is_negative = [](const Value& value) {
     return std::holds_alternative<std::int64_t>(value) && std::get<std::int64_t>(value) < 0;
   };
+  for (const Value& value : flat) {
+    check_fits(value, type);
+  }
+  if (type == element::c64) {
+    return tensor_as<std::complex<float>>(shape, flat);
+  }
   const bool vast = any(std::uint64_t());
-  return any(Complex()) ? tensor_as<Complex>(shape, flat)
-         : any(double()) || (vast && std::ranges::any_of(flat, is_negative))
-             ? tensor_as<double>(shape, flat)
-         : vast                                ? tensor_as<std::uint64_t>(shape, flat)
-         : any(std::int64_t()) || flat.empty() ? tensor_as<std::int64_t>(shape, flat)
-                                               : tensor_as<bool>(shape, flat);
+  Tensor exact = any(Complex()) || type == element::c128 ? tensor_as<Complex>(shape, flat)
+                 : any(double()) || (vast && std::ranges::any_of(flat, is_negative))
+                     ? tensor_as<double>(shape, flat)
+                 : vast                                ? tensor_as<std::uint64_t>(shape, flat)
+                 : any(std::int64_t()) || flat.empty() ? tensor_as<std::int64_t>(shape, flat)
+                                                       : tensor_as<bool>(shape, flat);
+  return type == element::Type() ? std::move(exact) : exact.astype(type);
 }
 
 void bind_values(nb::module_& module, nb::class_<Tensor>& tensor) {
@@ -207,6 +239,25 @@ void bind_values(nb::module_& module, nb::class_<Tensor>& tensor) {
           "item", [](const Tensor& self) -> Any { return item(self); },
           "The value of a tensor of one element.")
       .def("tobytes", to_bytes, "The elements in row-major order. Packed types stay packed.")
+      .def("__bytes__", to_bytes)
+      .def("__contains__",
+           [](const Tensor& self, nb::handle value) {
+             return nb::cast<bool>(to_list(self, {self.get_size()}).attr("__contains__")(value));
+           })
+      .def("__index__",
+           [](const Tensor& self) {
+             if (!self.get_shape().empty() || !self.get_element_type().is_integer()) {
+               fail(ErrorCode::type_mismatch, "Tensor.__index__",
+                    "only an integer with no axes is an index.");
+             }
+             return nb::int_(item(self));
+           })
+      .def("__complex__", [](const Tensor& self) { return nb::cast<Complex>(item(self)); })
+      .def("__format__",
+           [](const Tensor& self, const nb::str& format) {
+             return nb::len(format) == 0 ? nb::str(to_string(self).c_str())
+                                         : nb::str(item(self).attr("__format__")(format));
+           })
       .def("__bool__", [](const Tensor& self) { return nb::bool_(item(self)); })
       .def("__int__", [](const Tensor& self) { return nb::int_(item(self)); })
       .def("__float__", [](const Tensor& self) { return nb::float_(item(self)); })
@@ -227,8 +278,9 @@ void bind_values(nb::module_& module, nb::class_<Tensor>& tensor) {
 
   module.def(
       "from_values",
-      [](const ShapeLike& shape, Input values, TypeLike type, const AllocatorLike& allocator,
+      [](const ShapeLike& shape, Values given, TypeLike type, const AllocatorLike& allocator,
          const StreamLike& stream) {
+        Tensor values = given.as(type);
         const Unlocked unlocked(values, allocator);
         const element::Type wanted = type != element::Type() ? type : values.get_element_type();
         const Tensor source = values.contiguous({}, stream).reshape(shape);

@@ -4,7 +4,8 @@
 
 namespace ovl::python {
 
-/// A number, or nested sequences of them, as boolean, i64, u64, f64 or c128: the first that fits.
-Tensor tensor_of_values(nb::handle values);
+/// A number, or nested sequences of them. With no `type`, a NumPy scalar keeps its own, and the
+/// rest take the first that fits of boolean, i64, u64, f64 and c128.
+Tensor tensor_of_values(nb::handle values, element::Type type);
 
 }  // namespace ovl::python

@@ -63,8 +63,8 @@ Tensor indexed(const Tensor& tensor, nb::handle index) {
       view = parent.unsqueeze(axis++);
     } else if (item == Py_Ellipsis) {
       axis += static_cast<int>(rank - named);
-    } else if (PyLong_CheckExact(item) ||
-               (PyIndex_Check(item) != 0 && !PyBool_Check(item) && !is_producer(item))) {
+    } else if (PyLong_CheckExact(item) || (PyIndex_Check(item) != 0 && !PyBool_Check(item) &&
+                                           (!is_producer(item) || has_no_axes(item)))) {
       view = parent.select(axis, integer_from(item));
     } else {
       refuse(item, "an integer, a slice, None or an ellipsis as an index",
@@ -77,11 +77,11 @@ Tensor indexed(const Tensor& tensor, nb::handle index) {
 void set_item(const Tensor& self, Index index, nb::handle value) {
   Tensor part = indexed(self, index.object);
   if (PyLong_Check(value.ptr()) || PyFloat_Check(value.ptr())) {
-    const Scalar scalar = Number::from(value);
+    const Scalar scalar = Number{value}.for_type(part.get_element_type());
     const Unlocked unlocked(part);
     part.fill(scalar);
   } else {
-    Tensor source = Input::from(value);
+    Tensor source = Values{value}.as(part.get_element_type());
     const Unlocked unlocked(source, part);
     source.copy_to(part);
   }
@@ -90,7 +90,11 @@ void set_item(const Tensor& self, Index index, nb::handle value) {
 /// One length of -1 stands for whatever is left.
 Tensor reshaped(const Tensor& self, Shape shape) {
   constexpr auto kRest = static_cast<std::size_t>(-1);
-  if (std::ranges::count(shape, kRest) == 1) {
+  const auto unknown = std::ranges::count(shape, kRest);
+  if (unknown > 1) {
+    fail(ErrorCode::invalid_argument, "Tensor::reshape", "only one length can be -1.");
+  }
+  if (unknown == 1) {
     std::size_t& rest = *std::ranges::find(shape, kRest);
     rest = 1;
     const std::size_t known = shape_size(shape);

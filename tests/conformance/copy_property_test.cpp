@@ -266,6 +266,32 @@ TEST_P(CopyProperty, ImagesChangeTheirChannelLayout) {
   });
 }
 
+TEST_P(CopyProperty, ManyShortAxesPermuteAtEveryWidth) {
+  repeat(300, [&] {
+    const element::Type from = random_.pick(kWidths);
+    const element::Type to = from.is_complex() || !random_.one_in(3) ? from : random_.pick(kCommon);
+    const std::size_t most = random_.one_in(5) ? 100000 : 5000;
+    Shape stored;
+    Axes order;
+    for (std::size_t length = 2; shape_size(stored) * length <= most;
+         length = 2 + random_.below(random_.one_in(4) ? 70 : 7)) {
+      order.push_back(static_cast<int>(stored.size()));
+      stored.push_back(length);
+      std::swap(order[order.size() - 1], order[random_.below(order.size())]);
+    }
+    Shape shape;
+    for (const int axis : order) {
+      shape.push_back(stored[static_cast<std::size_t>(axis)]);
+    }
+    // Twice, since a back end may keep its plan for other addresses.
+    for (int turn = 0; turn < 2; ++turn) {
+      buffers_.clear();
+      const Tensor destination = make_dense(to, shape);
+      check({make_dense(from, stored).permute(order), destination});
+    }
+  });
+}
+
 TEST_P(CopyProperty, OverlapActsAsIfTheSourceWereReadFirst) {
   repeat(600, [&] {
     const Shape shape = random_.shape(3000);

@@ -1,4 +1,5 @@
 #include <openvino/op/constant.hpp>
+#include <openvino/op/relu.hpp>
 #include <openvino/runtime/core.hpp>
 #include <openvino_like/adaptors/openvino.hpp>
 
@@ -39,6 +40,20 @@ TEST(OpenVino, InfersOnOurTensorsAndAllocator) {
   result = {};
   EXPECT_EQ(tracker->stats().allocations, 2);
   EXPECT_EQ(live_bytes(tracker), 0);
+}
+
+TEST(OpenVino, ReadsARequestsOwnOutputOfDynamicShape) {
+  const auto input =
+      std::make_shared<ov::op::v0::Parameter>(ov::element::f32, ov::PartialShape{-1, 2});
+  const auto model = std::make_shared<ov::Model>(
+      std::make_shared<ov::op::v0::Relu>(input)->outputs(), ov::ParameterVector{input});
+  ov::InferRequest request = ov::Core().compile_model(model, "CPU").create_infer_request();
+  for (const std::size_t rows : {3U, 500U, 1U}) {
+    const Tensor values = counting({rows, 2}, element::u8).astype(element::f32);
+    request.set_input_tensor(to_openvino(values));
+    request.infer();
+    EXPECT_TRUE(equal(from_openvino(request.get_output_tensor()), values));
+  }
 }
 
 TEST(OpenVino, RegionsCrossBothWaysWithByteStrides) {

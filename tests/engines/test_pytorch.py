@@ -64,6 +64,19 @@ def test_each_side_keeps_the_others_memory_and_then_lets_go():
     assert tracker.stats().live_bytes == 0
 
 
+def test_a_weight_outlives_its_modules_conversion():
+    module = torch.nn.Linear(2048, 2048).requires_grad_(False)
+    expected = module.weight[5, 5].item()
+    weight = ovl.from_dlpack(module.weight)
+    module.half()
+    assert weight[5, 5].item() == expected
+
+
+def test_each_of_its_constructors_reads_the_type_and_shape():
+    for convert in (torch.asarray, torch.as_tensor, torch.tensor):
+        assert convert(ovl.from_values((2, 2), range(4), ovl.i32)).tolist() == [[0, 1], [2, 3]]
+
+
 def test_empty_tensors_scalars_and_capsules():
     assert ovl.from_dlpack(torch.empty(0, 3)).shape == (0, 3)
     assert torch.from_dlpack(ovl.Tensor(ovl.f32, (0, 3))).shape == (0, 3)

@@ -1,6 +1,5 @@
 import array
 import ctypes
-import hashlib
 import mmap
 import os
 import sys
@@ -32,7 +31,7 @@ def test_each_side_keeps_the_others_memory_and_then_lets_go():
     assert sys.getrefcount(source) == references
 
     tracker = ovl.TrackingAllocator()
-    for export in (np.from_dlpack, np.asarray, memoryview, ovl.Tensor.__dlpack__):
+    for export in (np.from_dlpack, np.asarray, ovl.Tensor.__dlpack__):
         exported = export(ovl.ones(ovl.u8, 10, allocator=tracker))
         assert tracker.stats().live_bytes == 10
         del exported
@@ -120,11 +119,8 @@ def test_honours_the_consumers_keywords():
             tensor.__dlpack__(**keywords)
 
 
-def test_serves_consumers_of_bytes():
+def test_numpy_converts_and_copies_when_asked():
     tensor = ovl.from_dlpack(counting(2, 3)).astype(ovl.bf16)
-    assert hashlib.sha256(tensor).digest() == hashlib.sha256(tensor.tobytes()).digest()
-    with pytest.raises(BufferError, match="contiguous"):
-        hashlib.sha256(tensor.T)
     with pytest.raises(TypeError, match="astype"):
         np.asarray(tensor.astype(ovl.u4_packed))
     assert_same(np.array(tensor, np.float32), counting(2, 3, dtype=np.float32))
@@ -149,13 +145,16 @@ def test_wraps_buffers_and_holds_them():
 def test_wraps_an_address_and_holds_its_owner():
     owner = counting(4)
     references = sys.getrefcount(owner)
-    tensor = ovl.Tensor.wrap(ovl.i32, 4, owner.ctypes.data, 16, owner=owner)
+    tensor = ovl.Tensor.wrap(ovl.i32, 4, np.uint64(owner.ctypes.data), 16, owner=owner)
     assert (tensor.tolist(), sys.getrefcount(owner)) == ([0, 1, 2, 3], references + 1)
     for data, size, cause in [
         (owner.ctypes.data, None, "needs `bytes`"),
         (owner, 20, "the buffer has 16"),
         (owner[:3], None, "needs 16 bytes"),
         (owner[::2], None, "contiguous"),
+        (owner.reshape(2, 2).T, None, "row-major"),
+        (owner.astype(object), None, "pointers"),
+        (ctypes.c_void_p(owner.ctypes.data), 8, "pointers"),
     ]:
         with pytest.raises(ovl.Error, match=cause):
             ovl.Tensor.wrap(ovl.i32, 4, data, size, owner=owner)

@@ -68,6 +68,23 @@ def test_threads_may_reshape_and_append_to_what_others_use():
         time.sleep(0.1)
         """,
         """
+        import tempfile, threading, time
+        folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        def slowly(*_):
+            time.sleep(0.01)
+            return np.zeros(4, "f4")
+        def save():
+            entries = [ovl.TensorInfo(str(name), ovl.f32, 4) for name in range(10_000)]
+            ovl.save_archive_from(folder.name + "/a.safetensors", entries, slowly)
+        for work in (save, lambda: ovl.stack(map(slowly, range(10_000)))):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)
+        np.slow = Slow()
+        """,
+        """
         class Late:
             def __del__(self, tensor=ovl.ones(ovl.f32, 1 << 20), error=ovl.Error):
                 try:
@@ -85,7 +102,7 @@ def test_threads_may_reshape_and_append_to_what_others_use():
         assert ovl.equal(tensor.clone(), tensor)
         """,
     ],
-    ids=["live tensors", "daemon threads", "a late error", "fork"],
+    ids=["live tensors", "daemon threads", "daemon callbacks", "a late error", "fork"],
 )
 def test_the_interpreter_ends_cleanly(code):
     run_alone(code)

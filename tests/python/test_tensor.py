@@ -105,6 +105,25 @@ def test_fills_exactly_with_any_number():
     assert not ovl.zeros(ovl.u8, (1, 1))
 
 
+def test_python_numbers_take_the_type_that_they_meet_and_numpys_keep_theirs():
+    assert ovl.stack([np.uint8(1), np.uint8(2)]).element_type is ovl.u8
+    waves = ovl.from_values(2, [1j, 2], ovl.c64)
+    waves[1] = 3j
+    ovl.scatter([5], [0], waves)
+    assert waves.tolist() == [5, 3j]
+    assert ovl.from_values(2, [-8, 7], ovl.i4).tolist() == [-8, 7]
+    quantization = ovl.Quantization(np.float32(0.5), 3)
+    assert ovl.quantize([1.0], quantization, ovl.u8).tolist() == [5]
+
+
+def test_one_value_serves_as_a_number():
+    tensor = ovl.from_dlpack(counting(4))
+    assert (f"{tensor[2]:.1f}", "abcd"[tensor[1]], complex(tensor[3])) == ("2.0", "b", 3)
+    assert tensor[tensor[2]].item() == 2
+    assert ovl.zeros(ovl.u8, np.array(3)).shape == (3,)
+    assert (3 in tensor, 4 in tensor) == (True, False)
+
+
 def test_gives_row_major_bytes():
     array = counting(3, 4)
     assert ovl.from_dlpack(array).T.tobytes() == array.T.tobytes()
@@ -152,6 +171,9 @@ def test_growing_leaves_exported_arrays_their_memory():
         (lambda t: t.copy_to([0, 0, 0]), TypeError, "list"),
         (lambda t: t.fill("1"), TypeError, "number"),
         (lambda t: t.fill(2**64), OverflowError, "64 bits"),
+        (lambda t: t.fill(2**31), OverflowError, "does not fit i32"),
+        (lambda t: t.__setitem__(0, [0, 0, -(2**31) - 1]), OverflowError, "does not fit"),
+        (lambda t: ovl.full(ovl.u8, 1, -1), OverflowError, "does not fit u8"),
         (lambda t: t.clone(allocator=3), TypeError, "allocator"),
         (lambda t: t.clone(stream=3), TypeError, "Stream"),
         (lambda t: t.to("nothing"), ovl.PluginError, "no device"),

@@ -50,7 +50,8 @@ struct OpenVinoSource {
 
 }  // namespace detail::adaptors
 
-/// A host tensor that is row-major, with or without padding. A read-only one stays read-only.
+/// A host tensor that is row-major, with or without padding. A read-only one refuses `data()`,
+/// but a request would still write to it as an output.
 inline ov::Tensor to_openvino(const Tensor& tensor) {
   using namespace detail::adaptors;
   constexpr const char* kCall = "to_openvino";
@@ -80,7 +81,8 @@ inline Tensor from_openvino(const ov::Tensor& tensor) {
     refuse(ErrorCode::invalid_argument, kCall, "the tensor is null, or not in host memory.");
   }
   const element::Type type = our_type(kCall, kOpenVinoTypes, tensor.get_element_type());
-  const Shape shape(tensor.get_shape().begin(), tensor.get_shape().end());
+  // One call only, since a request's output makes its shape anew each time.
+  const Shape shape = tensor.get_shape();
   const Dims<std::size_t> strides = type.is_packed() ? ov::Strides() : tensor.get_strides();
   const auto owner = std::make_shared<ov::Tensor>(tensor);
   void* writable = nullptr;

@@ -2,6 +2,10 @@ find_package(hwy REQUIRED)
 find_package(TBB REQUIRED)
 
 ovl_add_plugin(cpu
+  block_copier.cpp
+  block_gather.cpp
+  blocks.cpp
+  cached_copier.cpp
   converter.cpp
   cpu_device.cpp
   indexed_rows.cpp
@@ -15,7 +19,9 @@ ovl_add_plugin(cpu
   kernels/nibbles.cpp
   kernels/reduce.cpp
   kernels/rows.cpp
+  kernels/tabled.cpp
   kernels/transpose.cpp
+  kernels/wide_shuffle.cpp
   plugin.cpp
   segments.cpp
   threads.cpp

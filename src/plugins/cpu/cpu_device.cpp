@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "plugins/cpu/cached_copier.hpp"
 #include "plugins/cpu/indexed_rows.hpp"
 #include "plugins/cpu/segments.hpp"
 #include "plugins/cpu/threads.hpp"
@@ -76,15 +77,28 @@ bool CpuDevice::try_as_a_whole(std::span<const ovl_op* const> ops,
   share_among(context, whole ? workers : 1, count, traffic, [&](const auto& drain) {
     drain([&](std::int64_t begin, std::int64_t end) {
       for (; begin < end; ++begin) {
-        run_tiled(copy_at(begin), inner, traffic);
+        run_copy(copy_at(begin), inner, traffic);
       }
     });
   });
   return true;
 }
 
-void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context,
-                          std::int64_t batch_traffic) const {
+void CpuDevice::run_copy(const ovl_copy_op& copy, const ovl_context& context,
+                         std::int64_t batch_traffic) const {
+  if (BlockCopier::may_suit(copy)) {
+    const CachedCopier cached(kernels_, copy,
+                              batch_traffic > streaming_bytes_ ? 0 : streaming_bytes_);
+    if (cached->suits()) {
+      cached->run(numeric::first_element(copy.dst), numeric::first_element(copy.src), context);
+      return;
+    }
+  }
+  run_tiled(copy, context, batch_traffic);
+}
+
+[[gnu::noinline]] void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context,
+                                            std::int64_t batch_traffic) const {
   const Geometry geometry(copy);
   if (geometry.plain && geometry.origins[kSrc] == geometry.origins[kDst]) {
     return;

@@ -25,7 +25,7 @@ class CpuDevice {
  private:
   void run(const ovl_copy_op& copy, const ovl_context& context) const {
     if (!try_short_conversion(copy)) {
-      run_tiled(copy, context, 0);
+      run_copy(copy, context, 0);
     }
   }
   void run(const ovl_index_op& op, const ovl_context& context) const;
@@ -55,6 +55,8 @@ class CpuDevice {
   /// For copies that may run in any order.
   bool try_as_a_whole(std::span<const ovl_op* const> ops, const ovl_context& context) const;
   /// `batch_traffic` is that of the copies which share the caches with this one, or 0.
+  void run_copy(const ovl_copy_op& copy, const ovl_context& context,
+                std::int64_t batch_traffic) const;
   void run_tiled(const ovl_copy_op& copy, const ovl_context& context,
                  std::int64_t batch_traffic) const;
   /// A bound on the longest segment, or nothing after describing a bad entry.

@@ -38,7 +38,7 @@ class UnsupportedError(Error, ValueError):
 
 
 class ExchangeError(Error, BufferError):
-    """Memory that cannot be shared through DLPack or the buffer protocol."""
+    """Memory that cannot be shared through DLPack."""
 
 
 class PluginError(Error, RuntimeError):

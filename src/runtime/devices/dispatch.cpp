@@ -21,9 +21,7 @@ bool is_tiny(const ovl_copy_op& copy, std::size_t elements) {
   if (!numeric::is_plain(copy)) {
     return elements <= 8;
   }
-  const std::size_t last = copy.rank - 1U;
-  const bool dense_rows = copy.src.strides[last] == 1 && copy.dst.strides[last] == 1;
-  return elements <= (dense_rows ? 1024 : 128);
+  return elements <= 16;
 }
 
 /// Lets a plugin call the engine's parallel-for, and keeps its exceptions out of C frames.

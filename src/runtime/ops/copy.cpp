@@ -34,6 +34,14 @@ bool overlaps(const TensorImpl& input, const TensorImpl& destination, Range writ
   return read.begin < written.end && written.begin < read.end;
 }
 
+/// A test that is far quicker than `overlaps`, and nearly always enough.
+bool are_apart(const Storage& left, const Storage& right) {
+  const auto distance = [](const Storage& from, const Storage& to) {
+    return reinterpret_cast<std::uintptr_t>(to.base) - reinterpret_cast<std::uintptr_t>(from.base);
+  };
+  return distance(left, right) >= left.capacity && distance(right, left) >= right.capacity;
+}
+
 /// Whether each index names the same bytes in both.
 bool are_same_elements(const TensorImpl& source, const TensorImpl& destination) {
   // A device's bases may be handles, which cannot be compared after adding an offset.
@@ -83,6 +91,32 @@ void check_convertible(const char* call, element::Type from, element::Type to) {
   return true;
 }
 
+/// Fills a small dense tensor sooner than a copy could be planned.
+bool try_short_fill(const TensorImpl& destination, const std::byte* element, StreamImpl* stream) {
+  constexpr std::size_t kMostBytes = 4096;
+  constexpr std::size_t kPatternBytes = element::c128.size();
+  const std::size_t bytes = destination.bytes();
+  if (bytes > kMostBytes || bytes < kPatternBytes || !destination.contiguous ||
+      destination.read_only || destination.storage->tracked || destination.type.is_packed() ||
+      wanted_backend(stream) == Backend::plugin) {
+    return false;
+  }
+  std::array<std::uint64_t, 2> pattern{};
+  std::memcpy(pattern.data(), element, kPatternBytes);
+  for (std::size_t bits = destination.type.storage_bits(); bits < 64; bits *= 2) {
+    pattern[0] |= pattern[0] << bits;
+  }
+  pattern[1] = destination.type.size() == kPatternBytes ? pattern[1] : pattern[0];
+  std::byte* const first = destination.first_byte();
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at + kPatternBytes < bytes; at += kPatternBytes) {
+    std::memcpy(first + at, pattern.data(), kPatternBytes);
+  }
+  std::memcpy(first + bytes - kPatternBytes, pattern.data(), kPatternBytes);
+  record_backend(stream, Backend::portable);
+  return true;
+}
+
 [[gnu::noinline]] void general_copy(const char* call, const TensorImpl& source,
                                     const TensorImpl& destination, const Stream& stream,
                                     const Transform& transform) {
@@ -93,6 +127,10 @@ void check_convertible(const char* call, element::Type from, element::Type to) {
   }
   check_writable(call, destination);
 
+  if (plain && are_apart(*source.storage, *destination.storage)) {
+    execute(call, source, destination, stream);
+    return;
+  }
   const Range written = addresses_of(destination);
   std::array inputs{&source, transform.a, transform.b};
   std::array<Tensor, 3> snapshots;
@@ -233,8 +271,10 @@ void fill(const char* call, const TensorImpl& destination, const Scalar& value,
   run_portable(describe_flat_copy(
       {element.data(), 0, part_of(type), nullptr, nullptr},
       {const_cast<void*>(value.data()), 0, part_of(given), nullptr, nullptr}, parts));
-  const Tensor source = borrow_memory(type, {}, 1, element.data(), element.size());
-  copy(call, *Access::impl(source), destination, stream);
+  if (!try_short_fill(destination, element.data(), Access::impl(stream))) {
+    const Tensor source = borrow_memory(type, {}, 1, element.data(), element.size());
+    copy(call, *Access::impl(source), destination, stream);
+  }
 }
 
 }  // namespace detail

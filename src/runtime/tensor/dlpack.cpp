@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "core/dlpack_abi.hpp"
+#include "core/unwinding.hpp"
 #include "openvino_like/core.hpp"
 #include "runtime/devices/registry.hpp"
 #include "runtime/streams/stream_impl.hpp"
@@ -120,7 +121,7 @@ std::shared_ptr<const void> take_over(Managed* managed) {
   // If this throws, it has called the deleter.
   return std::shared_ptr<Managed>(managed, [](Managed* self) {
     if (self->deleter != nullptr) {
-      self->deleter(self);
+      call_or_sleep([self] { self->deleter(self); });
     }
   });
 }

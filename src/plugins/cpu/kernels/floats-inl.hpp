@@ -113,6 +113,19 @@ HWY_INLINE auto byte_codes(FloatVector values) {
   }
 }
 
+/// For bytes from four vectors, of which each 16-byte block has a lane from each.
+HWY_INLINE auto in_order(hn::Vec<hn::RebindToSigned<Floats>> grouped) {
+  static constexpr auto kOrder = [] {
+    std::array<std::int32_t, kFloats> order{};
+    for (std::size_t lane = 0; lane < order.size(); ++lane) {
+      order[lane] = static_cast<std::int32_t>(lane % (kFloats / 4) * 4 + lane / (kFloats / 4));
+    }
+    return order;
+  }();
+  return hn::TableLookupLanes(grouped,
+                              hn::SetTableIndices(hn::RebindToSigned<Floats>(), kOrder.data()));
+}
+
 /// The low bytes of the lanes of four vectors, in order.
 template <class Codes>
 HWY_INLINE auto join_low_bytes(Codes first, Codes second, Codes third, Codes fourth) {
@@ -124,17 +137,35 @@ HWY_INLINE auto join_low_bytes(Codes first, Codes second, Codes third, Codes fou
   const auto mixed = hn::Or(low, hn::ShiftLeft<16>(high));
   alignas(16) static constexpr std::array<std::uint8_t, 16> kByVector{0, 4, 8,  12, 1, 5, 9,  13,
                                                                       2, 6, 10, 14, 3, 7, 11, 15};
-  static constexpr auto kInOrder = [] {
-    std::array<std::int32_t, kFloats> order{};
-    for (std::size_t lane = 0; lane < order.size(); ++lane) {
-      order[lane] = static_cast<std::int32_t>(lane % (kFloats / 4) * 4 + lane / (kFloats / 4));
-    }
-    return order;
-  }();
-  const auto grouped =
-      hn::TableLookupBytes(hn::BitCast(d8, mixed), hn::LoadDup128(d8, kByVector.data()));
-  return hn::TableLookupLanes(hn::BitCast(d, grouped), hn::SetTableIndices(d, kInOrder.data()));
+  return in_order(hn::BitCast(
+      d, hn::TableLookupBytes(hn::BitCast(d8, mixed), hn::LoadDup128(d8, kByVector.data()))));
 }
+
+#if HWY_ARCH_X86
+/// The same as join_low_bytes of byte_codes, for i8 and u8, in under half the instructions. x86
+/// converts NaN and all that is too large to the lowest integer, and its packs saturate.
+template <class T, class Floats4>
+HWY_INLINE auto pack_bytes(const Floats4& floats) {
+#if HWY_TARGET == HWY_AVX3
+#define OVL_X86(name) _mm512_##name
+#elif HWY_TARGET == HWY_AVX2
+#define OVL_X86(name) _mm256_##name
+#else
+#define OVL_X86(name) _mm_##name
+#endif
+  const auto integers = [&](std::int64_t k) HWY_ATTR {
+    FloatVector values = floats(k);
+    values = std::is_signed_v<T> ? hn::IfThenZeroElse(hn::IsNaN(values), values) : values;
+    // With a NaN, the minimum is its second operand.
+    return OVL_X86(cvttps_epi32)(OVL_X86(min_ps)(OVL_X86(set1_ps)(255), values.raw));
+  };
+  const auto low = OVL_X86(packs_epi32)(integers(0), integers(1));
+  const auto high = OVL_X86(packs_epi32)(integers(2), integers(3));
+  return in_order(hn::Vec<hn::RebindToSigned<Floats>>{
+      std::is_signed_v<T> ? OVL_X86(packs_epi16)(low, high) : OVL_X86(packus_epi16)(low, high)});
+#undef OVL_X86
+}
+#endif
 
 /// The elements that one call of narrow_floats gives.
 template <class T>
@@ -149,6 +180,10 @@ HWY_INLINE auto narrow_floats(const Source& floats, std::int64_t index) {
     const hn::ScalableTag<std::uint16_t> d;
     return hn::ConcatOdd(d, hn::BitCast(d, round_to_bf16(floats(index + kFloats))),
                          hn::BitCast(d, round_to_bf16(floats(index))));
+#if HWY_ARCH_X86
+  } else if constexpr (sizeof(T) == 1 && std::is_integral_v<T>) {
+    return pack_bytes<T>([&](std::int64_t k) HWY_ATTR { return floats(index + k * kFloats); });
+#endif
   } else if constexpr (sizeof(T) == 1) {
     const auto codes = [&](std::int64_t k) HWY_ATTR {
       return byte_codes<T, Source::kQuantizes>(floats(index + k * kFloats));

@@ -100,8 +100,6 @@ void interleave(const Move& given, std::byte* to, const std::byte* from) {
   }
 }
 
-constexpr std::int64_t kShuffleBytes = 16;
-
 /// How many rows one byte shuffle can move. They must fit its width on both sides.
 std::int64_t rows_per_shuffle(const Move& move) {
   const std::int64_t footprint = (move.cols - 1) * std::abs(move.from.col) + move.width;

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <span>
 
 #include "core/descriptors.hpp"
 #include "core/indices.hpp"
@@ -16,6 +17,18 @@
 namespace ovl::cpu {
 
 inline constexpr std::int64_t kLineBytes = 64;
+
+/// From 0 to 63.
+[[gnu::always_inline]] inline std::int64_t bytes_to_next_line(const std::byte* address) {
+  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kLineBytes);
+}
+
+/// Asks for a line `ahead` bytes on, into the second-level cache. The address need not be valid.
+[[gnu::always_inline]] inline void prefetch(const std::byte* address, std::int64_t ahead) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the buffer.
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::intptr_t>(address) + ahead), 0, 2);
+}
 
 struct Steps {
   std::int64_t row = 0;
@@ -45,6 +58,55 @@ using Mover = void (*)(const Move& move, std::byte* to, const std::byte* from);
 
 /// The Mover for any Move, an element or a short dense row at a time.
 void move_elements(const Move& move, std::byte* to, const std::byte* from);
+
+/// In bytes, from the corner of a block.
+struct Offset {
+  std::int32_t to;
+  std::int32_t from;
+};
+
+/// The width within which every instruction set can pick any bytes.
+inline constexpr std::int64_t kShuffleBytes = 16;
+
+/// How to make `bytes` of the destination from `count` windows on the source, which are loaded side
+/// by side into vectors. No window passes the highest byte that is picked, unless it is the only
+/// one.
+struct Shuffle {
+  std::int64_t count;
+  std::int64_t bytes;
+  /// From the lowest byte that is picked to past the highest.
+  std::int64_t span;
+  /// Those past `count` repeat the first.
+  std::array<std::int32_t, kShuffleBytes> windows;
+  /// For each byte of the result, its vector and its place there.
+  alignas(kLineBytes) std::array<std::uint8_t, kLineBytes> owners;
+  std::array<std::uint8_t, kLineBytes> picks;
+};
+
+/// Where the elements that one Shuffle writes are in the source.
+struct Sources {
+  std::int32_t width;
+  std::size_t count;
+  /// Those past `count` repeat an earlier one.
+  alignas(kLineBytes) std::array<std::int32_t, kLineBytes> offsets;
+};
+
+/// A copy of a block of any rank: at each sum of an `outer` and an `inner` offset, a piece of
+/// `width` bytes or a shuffle. The inner ones rise through a dense run of the destination. For a
+/// transpose they are its columns, and `rows` are dense in the source.
+struct TabledMove {
+  std::int64_t width;
+  std::span<const Offset> outer;
+  std::span<const Offset> inner;
+  std::span<const Offset> rows;
+  Shuffle shuffle;
+  /// Or, at each outer offset, this.
+  Move plane;
+  Mover plane_mover;
+};
+/// No read reaches `source_end`.
+using TabledMover = void (*)(const TabledMove& move, std::byte* to, const std::byte* from,
+                             const std::byte* source_end);
 
 /// A gather or a scatter of pieces of `bytes`, made `lines` times over. Each Steps has the distance
 /// between lines as its `row`, and between the pieces that indices count as its `col`.
@@ -79,6 +141,23 @@ struct NibbleKernels {
 struct TransposeKernels {
   Mover (*find)(const Move& move);
   Mover (*find_streaming)(const Move& move);
+  /// For rows of at least `strip_bytes`, from 16 to `vector_bytes`. Columns need 32 for 64, or
+  /// else 16.
+  TabledMover (*find_tabled)(std::int64_t width, std::int64_t strip_bytes);
+  std::int64_t vector_bytes;
+};
+struct TabledKernels {
+  TabledMover pieces;
+  /// Covers the sources with as few windows as can be. False if `most` are too few.
+  bool (*make_shuffle)(const Sources& sources, std::int64_t vector_bytes, std::int64_t window_bytes,
+                       std::int64_t most, Shuffle& shuffle);
+  /// For shuffles that write more than 8 and at most kShuffleBytes.
+  TabledMover (*find_shuffle)(std::size_t windows);
+};
+struct WideShuffleKernels {
+  /// For shuffles of up to a line, from up to four vectors, or eight of one window each. Null if
+  /// the CPU cannot run them.
+  TabledMover (*find)(std::int64_t window_bytes, std::size_t vectors);
 };
 struct InterleaveKernels {
   Mover (*find)(const Move& move);
@@ -159,6 +238,8 @@ ReduceKernels reduce_kernels(InstructionSet isa);
 CheckKernels check_kernels(InstructionSet isa);
 RowKernels row_kernels(InstructionSet isa);
 TransposeKernels transpose_kernels(InstructionSet isa);
+TabledKernels tabled_kernels(InstructionSet isa);
+WideShuffleKernels wide_shuffle_kernels(InstructionSet isa);
 InterleaveKernels interleave_kernels(InstructionSet isa);
 FusedKernels fused_kernels(InstructionSet isa);
 FusedKernels byte_kernels(InstructionSet isa);
@@ -171,6 +252,8 @@ struct Kernels {
   explicit Kernels(InstructionSet isa)
       : rows(row_kernels(isa)),
         transpose(transpose_kernels(isa)),
+        tabled(tabled_kernels(isa)),
+        wide(wide_shuffle_kernels(isa)),
         interleave(interleave_kernels(isa)),
         fused(fused_kernels(isa)),
         bytes(byte_kernels(isa)),
@@ -197,6 +280,8 @@ struct Kernels {
 
   RowKernels rows;
   TransposeKernels transpose;
+  TabledKernels tabled;
+  WideShuffleKernels wide;
   InterleaveKernels interleave;
   FusedKernels fused;
   FusedKernels bytes;

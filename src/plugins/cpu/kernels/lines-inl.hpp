@@ -37,18 +37,6 @@ HWY_INLINE const T* as(const std::byte* address) {
   return reinterpret_cast<const T*>(address);
 }
 
-/// From 0 to 63.
-HWY_INLINE std::int64_t bytes_to_next_line(const std::byte* address) {
-  return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kLineBytes);
-}
-
-/// Asks for a line `ahead` bytes on, into the second-level cache. The address need not be valid.
-HWY_INLINE void prefetch(const std::byte* address, std::int64_t ahead) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the buffer.
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::intptr_t>(address) + ahead), 0, 2);
-}
-
 /// For a loop that is at `index` of a long run of T, and takes `count` elements a turn.
 template <class T>
 HWY_INLINE void prefetch_run(const std::byte* run, std::int64_t index, std::int64_t count) {
@@ -81,9 +69,45 @@ HWY_INLINE void copy_part(std::byte* to, const std::byte* from, std::int64_t byt
   }
 }
 
+inline constexpr std::int64_t kUnrolledBytes = 4 * kVectorBytes;
+
+// Up to here a row ends before aligning it has paid.
+inline constexpr std::int64_t kShortRowBytes = 512;
+
+/// For a line or more.
+HWY_INLINE void copy_short_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  for (std::int64_t at = 0; at < bytes; at += kLineBytes) {
+    const std::int64_t start = std::min(at, bytes - kLineBytes);
+    copy_line<false>(to + start, from + start);
+  }
+}
+
+/// The first and last lines overlap the aligned ones between them.
+HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  const hn::ScalableTag<std::uint8_t> d;
+  std::int64_t at = bytes_to_next_line(to);
+  if (at != 0) {
+    copy_line<false>(to, from);
+  }
+  // Loading before storing keeps a load from waiting on a store whose address is 4 KiB away.
+  for (; at + kUnrolledBytes <= bytes; at += kUnrolledBytes) {
+    std::array<hn::Vec<decltype(d)>, 4> vectors;
+    for (std::size_t k = 0; k < vectors.size(); ++k) {
+      vectors[k] = hn::LoadU(d, as<std::uint8_t>(from + at) + k * kVectorBytes);
+    }
+    for (std::size_t k = 0; k < vectors.size(); ++k) {
+      hn::Store(vectors[k], d, as<std::uint8_t>(to + at) + k * kVectorBytes);
+    }
+  }
+  for (; at < bytes; at += kLineBytes) {
+    const std::int64_t start = std::min(at, bytes - kLineBytes);
+    copy_line<false>(to + start, from + start);
+  }
+}
+
 /// Returns `visitor(T{})` for the unsigned integer T of that width, or null if there is none.
 template <class Visitor>
-Mover visit_width(std::int64_t width, Visitor visitor) {
+auto visit_width(std::int64_t width, Visitor visitor) {
   return width == 1   ? visitor(std::uint8_t{})
          : width == 2 ? visitor(std::uint16_t{})
          : width == 4 ? visitor(std::uint32_t{})

@@ -15,42 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace ovl::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr std::int64_t kUnrolledBytes = 4 * kVectorBytes;
-
-// Up to here a row ends before aligning it has paid.
-constexpr std::int64_t kShortRowBytes = 512;
-
-/// For a line or more.
-HWY_INLINE void copy_short_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  for (std::int64_t at = 0; at < bytes; at += kLineBytes) {
-    const std::int64_t start = std::min(at, bytes - kLineBytes);
-    copy_line<false>(to + start, from + start);
-  }
-}
-
-/// The first and last lines overlap the aligned ones between them.
-HWY_INLINE void copy_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  const hn::ScalableTag<std::uint8_t> d;
-  std::int64_t at = bytes_to_next_line(to);
-  if (at != 0) {
-    copy_line<false>(to, from);
-  }
-  // Loading before storing keeps a load from waiting on a store whose address is 4 KiB away.
-  for (; at + kUnrolledBytes <= bytes; at += kUnrolledBytes) {
-    std::array<hn::Vec<decltype(d)>, 4> vectors;
-    for (std::size_t k = 0; k < vectors.size(); ++k) {
-      vectors[k] = hn::LoadU(d, as<std::uint8_t>(from + at) + k * kVectorBytes);
-    }
-    for (std::size_t k = 0; k < vectors.size(); ++k) {
-      hn::Store(vectors[k], d, as<std::uint8_t>(to + at) + k * kVectorBytes);
-    }
-  }
-  for (; at < bytes; at += kLineBytes) {
-    const std::int64_t start = std::min(at, bytes - kLineBytes);
-    copy_line<false>(to + start, from + start);
-  }
-}
-
 HWY_INLINE void stream_row(std::byte* to, const std::byte* from, std::int64_t bytes) {
   std::int64_t at = bytes_to_next_line(to);
   copy_part(to, from, at);

@@ -32,6 +32,13 @@ HWY_INLINE void transpose_blocks(D d, std::array<V, kCount>& vectors) {
   }
 }
 
+struct EvenColumns {
+  HWY_INLINE const std::byte* operator()(std::int64_t index) const { return first + index * step; }
+
+  const std::byte* first;
+  std::int64_t step;
+};
+
 /// The part of a transpose that fits in registers: kRows destination rows of one vector each.
 template <class T, std::int64_t kBytes>
 struct Strip {
@@ -42,32 +49,32 @@ struct Strip {
   using Vectors = std::array<hn::Vec<D>, kBlock<T>>;
 
   /// Wide vectors take their halves from two columns, so the loads do one step of the shuffling.
-  static HWY_INLINE Vectors load_transposed(const std::byte* from, std::int64_t from_col) {
+  template <class Column>
+  static HWY_INLINE Vectors load_transposed(const Column& column, std::int64_t first) {
     const D d;
     Vectors vectors;
 #pragma GCC unroll 16
     for (std::size_t k = 0; k < kBlock<T>; ++k) {
-      const std::byte* column = from + static_cast<std::int64_t>(k) * from_col;
+      const std::int64_t index = first + static_cast<std::int64_t>(k);
       if constexpr (kBytes == 16) {
-        vectors[k] = hn::LoadU(d, as<T>(column));
+        vectors[k] = hn::LoadU(d, as<T>(column(index)));
       } else {
         const hn::Half<D> half;
-        vectors[k] = hn::Combine(d, hn::LoadU(half, as<T>(column + kCols / 2 * from_col)),
-                                 hn::LoadU(half, as<T>(column)));
+        vectors[k] = hn::Combine(d, hn::LoadU(half, as<T>(column(index + kCols / 2))),
+                                 hn::LoadU(half, as<T>(column(index))));
       }
     }
     transpose_blocks(d, vectors);
     return vectors;
   }
 
-  /// Calls `take(row, vector)` for each destination row.
-  template <class Take>
-  static HWY_INLINE void for_each_row(const std::byte* from, std::int64_t from_col,
-                                      const Take& take) {
+  /// Calls `take(row, vector)` for each destination row. `column(index)` gives a column's start.
+  template <class Column, class Take>
+  static HWY_INLINE void for_each_row(const Column& column, const Take& take) {
     constexpr auto kSide = static_cast<std::int64_t>(kBlock<T>);
-    const Vectors first = load_transposed(from, from_col);
+    const Vectors first = load_transposed(column, 0);
     if constexpr (kBytes == 64) {
-      const Vectors second = load_transposed(from + kSide * from_col, from_col);
+      const Vectors second = load_transposed(column, kSide);
 #pragma GCC unroll 16
       for (std::size_t k = 0; k < kBlock<T>; ++k) {
         const auto row = static_cast<std::int64_t>(k);
@@ -84,7 +91,7 @@ struct Strip {
 
   static HWY_INLINE void store(std::byte* to, std::int64_t to_row, const std::byte* from,
                                std::int64_t from_col) {
-    for_each_row(from, from_col, [=](std::int64_t row, hn::Vec<D> values) HWY_ATTR {
+    for_each_row(EvenColumns{from, from_col}, [=](std::int64_t row, hn::Vec<D> values) HWY_ATTR {
       hn::StoreU(values, D(), as<T>(to + row * to_row));
     });
   }
@@ -98,7 +105,7 @@ struct Strip {
     for (std::int64_t at = 0; at < kEarlyBytes; at += kBytes) {
       store(early.data() + at, kLineBytes, from + at / kWidth<T> * from_col, from_col);
     }
-    for_each_row(from + kEarlyBytes / kWidth<T> * from_col, from_col,
+    for_each_row(EvenColumns{from + kEarlyBytes / kWidth<T> * from_col, from_col},
                  [&](std::int64_t row, hn::Vec<D> values) HWY_ATTR {
                    for (std::int64_t at = 0; at < kEarlyBytes; at += kBytes) {
                      hn::Stream(hn::Load(D(), as<T>(early.data() + row * kLineBytes + at)), D(),
@@ -135,6 +142,31 @@ void transpose(const Move& given, std::byte* to, const std::byte* from) {
         const std::int64_t col = std::min(next_col, move.cols - S::kCols);
         S::store(to + row * move.to.row + col * kWidth<T>, move.to.row,
                  from + col * move.from.col + row * kWidth<T>, move.from.col);
+      }
+    }
+  }
+}
+
+/// The same, where rows and columns each span several axes.
+template <class T, std::int64_t kBytes>
+void transpose_tabled(const TabledMove& move, std::byte* to, const std::byte* from,
+                      const std::byte* /*source_end*/) {
+  using S = Strip<T, kBytes>;
+  const std::int64_t rows = std::ssize(move.rows);
+  const std::int64_t cols = std::ssize(move.inner);
+  const Offset* const all_rows = move.rows.data();
+  const Offset* const all_cols = move.inner.data();
+  for (const Offset corner : move.outer) {
+    for (std::int64_t next_col = 0; next_col < cols; next_col += S::kCols) {
+      const std::int64_t col = std::min(next_col, cols - S::kCols);
+      std::byte* const to_col = to + corner.to + col * kWidth<T>;
+      for (std::int64_t next_row = 0; next_row < rows; next_row += S::kRows) {
+        const std::int64_t row = std::min(next_row, rows - S::kRows);
+        const std::byte* const from_row = from + corner.from + row * kWidth<T>;
+        S::for_each_row([=](std::int64_t k) HWY_ATTR { return from_row + all_cols[col + k].from; },
+                        [=](std::int64_t k, hn::Vec<typename S::D> values) HWY_ATTR {
+                          hn::StoreU(values, typename S::D(), as<T>(to_col + all_rows[row + k].to));
+                        });
       }
     }
   }
@@ -253,7 +285,15 @@ Mover find_streaming(const Move& move) {
              : visit_width(move.width, []<class T>(T) -> Mover { return stream_transposed<T>; });
 }
 
-TransposeKernels kernels() { return {find, find_streaming}; }
+TabledMover find_tabled(std::int64_t width, std::int64_t strip_bytes) {
+  return visit_width(width, [=]<class T>(T) -> TabledMover {
+    return strip_bytes == 16   ? transpose_tabled<T, 16>
+           : strip_bytes == 32 ? transpose_tabled<T, std::min<std::int64_t>(32, kVectorBytes)>
+                               : transpose_tabled<T, kVectorBytes>;
+  });
+}
+
+TransposeKernels kernels() { return {find, find_streaming, find_tabled, kVectorBytes}; }
 
 }  // namespace
 }  // namespace ovl::cpu::HWY_NAMESPACE

@@ -1,0 +1,220 @@
+#include "plugins/cpu/block_copier.hpp"
+
+#include <limits>
+
+#include "plugins/cpu/threads.hpp"
+#include "plugins/cpu/tiling.hpp"
+
+namespace ovl::cpu {
+namespace {
+
+// A shorter run costs more to call a converter for than to gather.
+constexpr std::int64_t kShortRunElements = 64;
+// In a shorter run, too many lines are ragged for streaming to pay.
+constexpr std::int64_t kShortRunBytes = 256;
+// With less traffic, a copy has one thread and stays in the second-level cache.
+constexpr std::int64_t kSmallTraffic = std::int64_t{256} * 1024;
+
+/// Whether the two fastest axes are long enough for a tile's kernels.
+bool has_good_tiles(const Kernels& kernels, const ovl_copy_op& copy, bool streaming) {
+  const Geometry geometry(copy);
+  const std::int64_t width = geometry.widths[kSrc];
+  const std::int64_t rows = geometry.row.extent;
+  const std::int64_t cols = geometry.col.extent;
+  const Move gather{width, rows, cols, {cols * width, width}, geometry.steps(kSrc)};
+  // Blocks prefetch what they gather, which pays where elements are wide.
+  const bool waits_for_memory = streaming && numeric::type_of(copy.src).size() >= 4;
+  if (is_transpose(gather) && std::min(rows, cols) * width >= 2 * kLineBytes) {
+    return geometry.plain || !waits_for_memory;
+  }
+  if (gather.from.col == width) {
+    return cols * width >= 4 * kLineBytes && rows * cols * width >= 2048;
+  }
+  return !waits_for_memory && kernels.interleave.find(gather) != nullptr &&
+         std::max(rows, cols) * width >= 4 * kLineBytes && rows * cols * width >= 2048;
+}
+
+/// Whether a block has runs long enough to be worth it, and offsets that fit its tables.
+bool has_good_blocks(const Blocks& blocks, bool converts) {
+  std::int64_t reach = 0;
+  for (const BlockAxis& axis : blocks.axes()) {
+    reach += (axis.taken - 1) * std::max(axis.to, std::abs(axis.from));
+  }
+  const auto [rank, length] = blocks.run();
+  return rank != 0 && reach < std::numeric_limits<std::int32_t>::max() / 2 &&
+         (length == blocks.elements() || (converts ? length >= kShortRunElements / 2
+                                                   : length * blocks.to_width() >= kShuffleBytes));
+}
+
+}  // namespace
+
+void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy,
+                       std::int64_t streaming_bytes) {
+  suits_ = false;
+  blocks_ = Blocks(copy);
+  const BlockAxis fastest = blocks_.axes()[0];
+  const std::int64_t width = blocks_.from_width();
+  // Tiles have a kernel for filling.
+  if (fastest.from == 0 && fastest.extent * width >= kLineBytes) {
+    return;
+  }
+  converts_ = !numeric::is_plain(copy);
+  traffic_ = blocks_.elements() * (width + blocks_.to_width());
+  streaming_ = traffic_ > streaming_bytes;
+  const bool needs_no_buffer =
+      !streaming_ && fastest.from == width && fastest.extent >= kShortRunElements;
+  if (streaming_ || (blocks_.elements() * width > Blocks::kMostBytes &&
+                     (traffic_ >= kSmallTraffic || !needs_no_buffer))) {
+    if (has_good_tiles(kernels, copy, streaming_)) {
+      return;
+    }
+    blocks_.cut();
+  }
+  if (!has_good_blocks(blocks_, converts_)) {
+    return;
+  }
+  is_one_block_ = blocks_.count() == 1 && !streaming_;
+  source_reach_ = width;
+  for (const BlockAxis& axis : blocks_.axes()) {
+    source_reach_ += (axis.extent - 1) * std::max<std::int64_t>(axis.from, 0);
+  }
+  if (converts_) {
+    converter_ = Converter(
+        kernels, {numeric::type_of(copy.src), numeric::type_of(copy.dst), numeric::hub_of(copy),
+                  Operands::none,
+                  streaming_ && blocks_.run().length * blocks_.to_width() >= kShortRunBytes});
+  }
+  // What a plain copy would read and write in the time of one cycle.
+  constexpr double kBytesPerCycle = 21;
+  const double gather_cycles = plan_steps(kernels) *
+                               static_cast<double>(blocks_.count() * blocks_.elements() * width) /
+                               kLineBytes;
+  effort_ = std::max(traffic_, static_cast<std::int64_t>(gather_cycles * kBytesPerCycle) +
+                                   (converts_ ? traffic_ / 2 : 0));
+  if (streaming_) {
+    plan_prefetching();
+  }
+  suits_ = true;
+}
+
+double BlockCopier::plan_steps(const Kernels& kernels) {
+  const std::int64_t width = blocks_.from_width();
+  const std::span<const BlockAxis> axes = blocks_.axes();
+  Blocks::Run run = blocks_.run();
+  if (!converts_ && (!streaming_ || run.length * width < kShortRunBytes)) {
+    run_length_ = 0;
+    return gather_.plan(kernels, axes, run.rank, width, streaming_);
+  }
+
+  // The second step reads the source itself if that has long runs, and otherwise the buffer.
+  gathers_ = axes[0].from != width ||
+             axes[0].taken < (converts_ ? kShortRunElements : 4 * kShortRunBytes / width);
+  run = gathers_ ? run : Blocks::Run{1, axes[0].taken};
+  run_length_ = run.length;
+  std::array<BlockAxis, OVL_MAX_RANK> into_buffer;
+  std::int64_t pitch = width;
+  runs_.reset();
+  for (std::size_t index = 0; index < axes.size(); pitch *= axes[index++].taken) {
+    const BlockAxis& axis = axes[index];
+    into_buffer[index] = {axis.extent, axis.taken, pitch, axis.from};
+    if (index >= run.rank) {
+      runs_.add({axis.extent, axis.taken, axis.to, gathers_ ? pitch : axis.from});
+    }
+  }
+  stream_ = kernels.rows.find_streaming({1, 1, 1, {0, 1}, {0, 1}});
+  return gathers_ ? gather_.plan(kernels, {into_buffer.data(), axes.size()}, axes.size(), width,
+                                 streaming_)
+                  : 0;
+}
+
+void BlockCopier::plan_prefetching() {
+  const std::span<const std::uint8_t> order = blocks_.source_order();
+  // The first axes leave no line unread between their ends.
+  std::int64_t lowest = 0;
+  std::int64_t span = blocks_.from_width();
+  std::size_t place = 0;
+  for (; place < order.size(); ++place) {
+    const BlockAxis& axis = blocks_.axes()[order[place]];
+    if (std::abs(axis.from) > span + kLineBytes) {
+      break;
+    }
+    lowest += (axis.taken - 1) * std::min<std::int64_t>(axis.from, 0);
+    span += (axis.taken - 1) * std::abs(axis.from);
+  }
+  lines_.reset(lowest);
+  lines_.add({0, numeric::divide_up(span, kLineBytes) + 1, 0, kLineBytes});
+  for (; place < order.size(); ++place) {
+    lines_.add(blocks_.axes()[order[place]]);
+  }
+}
+
+void BlockCopier::copy_blocks(std::byte* to, const std::byte* from,
+                              const ovl_context& context) const {
+  share_among(
+      context, workers_for(context, effort_), blocks_.count(), traffic_, [&](const auto& drain) {
+        drain([&](std::int64_t begin, std::int64_t end) {
+          // Each block waits until the place of the next is known.
+          std::byte* waiting_to = nullptr;
+          const std::byte* waiting_from = nullptr;
+          blocks_.for_each(begin, end, [&](std::int64_t to_offset, std::int64_t from_offset) {
+            if (waiting_to != nullptr) {
+              copy_block(waiting_to, waiting_from, from + source_reach_,
+                         streaming_ ? from + from_offset : nullptr);
+            }
+            waiting_to = to + to_offset;
+            waiting_from = from + from_offset;
+          });
+          copy_block(waiting_to, waiting_from, from + source_reach_, nullptr);
+        });
+        if (streaming_) {
+          finish_streaming();
+        }
+      });
+}
+
+void BlockCopier::copy_in_two_steps(std::byte* to, const std::byte* from,
+                                    const std::byte* source_end, const std::byte* next) const {
+  alignas(kLineBytes) std::array<std::byte, Blocks::kMostBytes> buffer;
+  if (gathers_) {
+    gather_(buffer.data(), from, source_end);
+    from = buffer.data();
+  }
+  const std::int64_t to_width = blocks_.to_width();
+  const auto write = [&](std::byte* run, const std::byte* values, std::int64_t count) {
+    if (converts_) {
+      converter_(run, values, count, nullptr, nullptr);
+    } else {
+      stream_({1, 1, count * to_width, {0, 1}, {0, 1}}, run, values);
+    }
+  };
+  if (next == nullptr) {
+    for (const Offset run : runs_.entries()) {
+      write(to + run.to, from + run.from, run_length_);
+    }
+    return;
+  }
+
+  // Asking for the next block's lines between the stores keeps reads and writes in flight together.
+  constexpr std::int64_t kTurnBytes = 1024;
+  std::span<const Offset> lines = lines_.entries();
+  const auto per_turn =
+      static_cast<std::size_t>(std::ssize(lines) * std::min(kTurnBytes, run_length_ * to_width) /
+                                   (blocks_.elements() * to_width) +
+                               1);
+  for (const Offset run : runs_.entries()) {
+    for (std::int64_t done = 0, count = 0; done < run_length_; done += count) {
+      const std::size_t asked = std::min(per_turn, lines.size());
+      for (const Offset line : lines.first(asked)) {
+        prefetch(next, line.from);
+      }
+      lines = lines.subspan(asked);
+      // Turns end on lines.
+      std::byte* const start = to + run.to + done * to_width;
+      count = (kTurnBytes + bytes_to_next_line(start)) / to_width;
+      count = run_length_ - done < 2 * count ? run_length_ - done : count;
+      write(start, from + run.from + done * blocks_.from_width(), count);
+    }
+  }
+}
+
+}  // namespace ovl::cpu

@@ -1,0 +1,325 @@
+#include "plugins/cpu/block_gather.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ovl::cpu {
+namespace {
+
+using numeric::divide_up;
+using Axes = std::span<const BlockAxis>;
+
+/// A set of a block's axes.
+using AxisSet = std::uint64_t;
+constexpr AxisSet only(std::size_t axis) { return AxisSet{1} << axis; }
+constexpr AxisSet below(std::size_t rank) { return only(rank) - 1; }
+
+/// How much more than `length` is done, in steps of `unit` that overlap at the end.
+double waste(std::int64_t length, std::int64_t unit) {
+  return static_cast<double>(divide_up(length, unit) * unit) / static_cast<double>(length);
+}
+
+/// The part of the destination that one shuffle writes: whole axes, and `units` of the next.
+struct Pattern {
+  Pattern(Axes axes, std::size_t run_rank, std::int64_t width, std::int64_t vector_bytes) {
+    const auto lanes = static_cast<std::size_t>(
+        vector_bytes >> std::countr_zero(static_cast<std::uint64_t>(width)));
+    std::size_t count = 1;
+    sources.offsets = {};
+    for (;; ++split) {
+      const BlockAxis& axis = axes[split];
+      const std::size_t before = count;
+      for (units = 1; units < axis.taken && count + before <= lanes; ++units) {
+        for (std::size_t k = 0; k < before; ++k) {
+          sources.offsets[count++] =
+              sources.offsets[k] + static_cast<std::int32_t>(units * axis.from);
+        }
+      }
+      if (units < axis.taken || split + 1 == run_rank || 2 * count > lanes) {
+        break;
+      }
+    }
+    sources.width = static_cast<std::int32_t>(width);
+    sources.count = count;
+  }
+
+  Sources sources;
+  std::size_t split = 0;
+  std::int64_t units = 1;
+};
+
+/// Two groups of axes that share none: columns that are dense in the destination, and rows that are
+/// dense in the source.
+struct Crossing {
+  /// From axis `first` on, an element is `width` bytes.
+  Crossing(Axes axes, std::size_t first, std::size_t run_rank, std::int64_t width)
+      : col_end(first), used(below(first)) {
+    const auto add_row_axis = [&] {
+      for (std::size_t axis = col_end; axis < axes.size(); ++axis) {
+        if (axes[axis].from == rows * width && (used & only(axis)) == 0) {
+          row_axes[row_rank++] = static_cast<std::uint8_t>(axis);
+          rows *= axes[axis].taken;
+          used |= only(axis);
+          return true;
+        }
+      }
+      return false;
+    };
+    const auto add_col_axis = [&] {
+      if (col_end == run_rank || (used & only(col_end)) != 0) {
+        return false;
+      }
+      cols *= axes[col_end].taken;
+      used |= only(col_end++);
+      return true;
+    };
+    while (cols <= rows ? add_col_axis() || add_row_axis() : add_row_axis() || add_col_axis()) {
+    }
+  }
+
+  std::size_t col_end;
+  AxisSet used;
+  std::array<std::uint8_t, OVL_MAX_RANK> row_axes;
+  std::size_t row_rank = 0;
+  std::int64_t cols = 1;
+  std::int64_t rows = 1;
+};
+
+void move_planes(const TabledMove& move, std::byte* to, const std::byte* from,
+                 const std::byte* /*source_end*/) {
+  for (const Offset corner : move.outer) {
+    move.plane_mover(move.plane, to + corner.to, from + corner.from);
+  }
+}
+
+}  // namespace
+
+void OffsetTable::add(const BlockAxis& axis, std::int64_t unit) {
+  const std::size_t size = entries_.size();
+  const std::int64_t count = divide_up(axis.taken, unit);
+  entries_.resize(size * static_cast<std::size_t>(count));
+  Offset* const table = entries_.data();
+  Offset* next = table + size;
+  for (std::int64_t step = 1; step < count; ++step) {
+    const std::int64_t index = std::min(step * unit, axis.taken - unit);
+    const auto to = static_cast<std::int32_t>(index * axis.to);
+    const auto from = static_cast<std::int32_t>(index * axis.from);
+    for (std::size_t k = 0; k < size; ++k) {
+      *next++ = {table[k].to + to, table[k].from + from};
+    }
+  }
+}
+
+/// Each `consider` takes its kernel if that beats the best so far. Costs are the cycles for a line
+/// of the result, as measured on Zen 4 with the block in the first-level cache.
+class BlockGather::Planner {
+ public:
+  Planner(BlockGather& gather, const Kernels& kernels, Axes axes, std::size_t run_rank,
+          std::int64_t width)
+      : gather_(gather),
+        move_(gather.move_),
+        kernels_(kernels),
+        axes_(axes),
+        run_rank_(run_rank),
+        width_(width),
+        first_(axes[0].from == width ? 1 : 0),
+        piece_(first_ == 1 ? axes[0].taken * width : width) {
+    for (const BlockAxis& axis : axes) {
+      bytes_ *= axis.taken;
+    }
+  }
+
+  void choose() {
+    // With so few pieces, a kernel takes longer to start than to move them.
+    constexpr std::int64_t kFewPieces = 16;
+    if (piece_ >= kLineBytes || bytes_ <= kFewPieces * piece_ || bytes_ < kShuffleBytes) {
+      return;
+    }
+    if (piece_ <= 8 && std::has_single_bit(static_cast<std::uint64_t>(piece_))) {
+      consider_channels();
+      consider_transpose();
+    }
+    if (width_ < kShuffleBytes && kernels_.wide.find != nullptr) {
+      consider_shuffles(kLineBytes);
+    }
+    if (piece_ < kShuffleBytes) {
+      consider_shuffles(kShuffleBytes);
+    }
+  }
+
+  double cost() const { return cost_; }
+
+  /// Tables follow the destination, except where a source line might be gone before its next use.
+  /// Narrow shuffles always do, as their stores spill.
+  void build_tables(bool streaming) {
+    OffsetTable& inner = gather_.inner_;
+    inner.reset();
+    gather_.rows_.reset();
+    gather_.outer_.reset();
+    move_.width = piece_;
+    AxisSet used = below(first_);
+    if (kind_ == Kind::channels) {
+      used |= only(first_) | only(split_);
+    } else if (kind_ == Kind::transpose) {
+      const Crossing crossing(axes_, first_, run_rank_, piece_);
+      for (std::size_t axis = first_; axis < crossing.col_end; ++axis) {
+        inner.add(axes_[axis]);
+      }
+      for (std::size_t place = 0; place < crossing.row_rank; ++place) {
+        gather_.rows_.add(axes_[crossing.row_axes[place]]);
+      }
+      used = crossing.used;
+    } else if (kind_ != Kind::pieces) {
+      used = below(split_);
+    }
+
+    const bool shuffles = kind_ == Kind::shuffle || kind_ == Kind::wide_shuffle;
+    const auto unit = [&](std::size_t axis) { return shuffles && axis == split_ ? units_ : 1; };
+    std::array<std::size_t, OVL_MAX_RANK> order;
+    std::size_t count = 0;
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+      order[count] = axis;
+      count += (used & only(axis)) == 0 ? 1U : 0U;
+    }
+    if (kind_ != Kind::shuffle && piece_ < 4 * kLineBytes && (streaming || crowds_the_cache())) {
+      std::sort(order.begin(), order.begin() + count, [&](std::size_t left, std::size_t right) {
+        return std::abs(axes_[left].from) * unit(left) < std::abs(axes_[right].from) * unit(right);
+      });
+    }
+    // Enough to hide the outer loop.
+    constexpr std::size_t kInnerEntries = 32;
+    bool is_inner = shuffles || kind_ == Kind::pieces;
+    for (const std::size_t axis : std::span(order).first(count)) {
+      is_inner &=
+          inner.entries().size() < kInnerEntries && (kind_ != Kind::shuffle || axis < run_rank_);
+      (is_inner ? inner : gather_.outer_).add(axes_[axis], unit(axis));
+    }
+    move_.outer = gather_.outer_.entries();
+    move_.inner = inner.entries();
+    move_.rows = gather_.rows_.entries();
+    gather_.mover_ = mover_;
+  }
+
+ private:
+  enum class Kind { pieces, channels, transpose, shuffle, wide_shuffle };
+
+  /// Whether more of the source's runs share a set of the first-level cache than it can spare.
+  bool crowds_the_cache() const {
+    std::int64_t runs = 1;
+    for (const BlockAxis& axis : axes_) {
+      runs *= axis.from != 0 && axis.from % 2048 == 0 ? axis.taken : 1;
+    }
+    return runs > 4;
+  }
+
+  bool take(double cost, Kind kind, TabledMover mover) {
+    if (cost >= cost_) {
+      return false;
+    }
+    cost_ = cost;
+    kind_ = kind;
+    mover_ = mover;
+    return true;
+  }
+
+  /// The kernels for planes of two to four channels, which load each vector only once.
+  void consider_channels() {
+    for (std::size_t axis = first_ + 1; axis < axes_.size() && first_ < run_rank_; ++axis) {
+      const BlockAxis& col = axes_[first_];
+      const BlockAxis& row = axes_[axis];
+      const Move plane{piece_, row.taken, col.taken, {row.to, col.to}, {row.from, col.from}};
+      const std::int64_t length = std::max(row.taken, col.taken) * piece_;
+      const Mover mover =
+          row.from == piece_ && length >= kLineBytes ? kernels_.interleave.find(plane) : nullptr;
+      const double call = 30.0 * kLineBytes / static_cast<double>(row.taken * col.taken * piece_);
+      if (mover != nullptr && std::min(row.taken, col.taken) <= 4 &&
+          (row.taken > col.taken || row.taken * piece_ <= col.from) &&
+          take(3.5 * waste(length, kLineBytes) + call, Kind::channels, move_planes)) {
+        move_.plane = plane;
+        move_.plane_mover = mover;
+        split_ = axis;
+      }
+    }
+  }
+
+  void consider_transpose() {
+    const Crossing crossing(axes_, first_, run_rank_, piece_);
+    const std::int64_t rows = crossing.rows * piece_;
+    const std::int64_t cols = crossing.cols * piece_;
+    for (std::int64_t strip = kernels_.transpose.vector_bytes; strip >= kShuffleBytes; strip /= 2) {
+      const std::int64_t height = strip == 64 ? 32 : 16;
+      if (rows >= height && cols >= strip) {
+        const double cost = (strip == 64   ? 4.5
+                             : strip == 32 ? 5.5
+                                           : 9) *
+                            (piece_ == 1   ? 1.6
+                             : piece_ == 2 ? 1.3
+                                           : 1);
+        take(cost * waste(rows, height) * waste(cols, strip), Kind::transpose,
+             kernels_.transpose.find_tabled(piece_, strip));
+      }
+    }
+  }
+
+  void consider_shuffles(std::int64_t vector_bytes) {
+    const bool wide = vector_bytes == kLineBytes;
+    const Pattern pattern(axes_, run_rank_, width_, vector_bytes);
+    const double vectors =
+        waste(axes_[pattern.split].taken, pattern.units) * kLineBytes /
+        static_cast<double>(static_cast<std::int64_t>(pattern.sources.count) * width_);
+    for (std::int64_t window = vector_bytes; window >= kShuffleBytes; window /= 2) {
+      // A window of a whole line nearly always straddles two.
+      const double store = wide ? 2.5 : 1.2;
+      const double load = !wide ? 0.6 : window == 64 ? 2.5 : window == 32 ? 2.2 : 3.2;
+      const std::int64_t per_vector = vector_bytes / window;
+      const auto affordable = static_cast<std::int64_t>((cost_ / vectors - store) / load);
+      const std::int64_t most = std::min<std::int64_t>(affordable, !wide          ? 16
+                                                                   : window == 64 ? 8
+                                                                                  : 4);
+      Shuffle shuffle;
+      if (most < 1 ||
+          !kernels_.tabled.make_shuffle(pattern.sources, vector_bytes, window, most * per_vector,
+                                        shuffle) ||
+          (shuffle.span < window && per_vector > 1)) {
+        continue;
+      }
+      const auto count = static_cast<std::size_t>(divide_up(shuffle.count, per_vector));
+      if (take((store + load * static_cast<double>(count)) * vectors,
+               wide ? Kind::wide_shuffle : Kind::shuffle,
+               wide ? kernels_.wide.find(window, count) : kernels_.tabled.find_shuffle(count))) {
+        move_.shuffle = shuffle;
+        split_ = pattern.split;
+        units_ = pattern.units;
+      }
+    }
+  }
+
+  BlockGather& gather_;
+  TabledMove& move_;
+  const Kernels& kernels_;
+  Axes axes_;
+  std::size_t run_rank_;
+  std::int64_t width_;
+  /// 1 if the fastest axis is dense on both sides, and so one piece.
+  std::size_t first_;
+  std::int64_t piece_;
+  std::int64_t bytes_ = width_;
+
+  Kind kind_ = Kind::pieces;
+  TabledMover mover_ = kernels_.tabled.pieces;
+  double cost_ = (std::has_single_bit(static_cast<std::uint64_t>(piece_)) ? 1.5 : 2.5) *
+                 kLineBytes / static_cast<double>(piece_);
+  /// The second axis of a plane, or the one that a shuffle takes `units_` of.
+  std::size_t split_ = 0;
+  std::int64_t units_ = 1;
+};
+
+double BlockGather::plan(const Kernels& kernels, Axes axes, std::size_t run_rank,
+                         std::int64_t width, bool streaming) {
+  Planner planner(*this, kernels, axes, run_rank, width);
+  planner.choose();
+  planner.build_tables(streaming);
+  return planner.cost();
+}
+
+}  // namespace ovl::cpu

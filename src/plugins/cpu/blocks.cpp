@@ -1,0 +1,87 @@
+#include "plugins/cpu/blocks.hpp"
+
+#include <cstdlib>
+#include <limits>
+#include <numeric>
+
+#include "core/conversion_route.hpp"
+
+namespace ovl::cpu {
+
+using numeric::divide_up;
+
+Blocks::Blocks(const ovl_copy_op& copy)
+    : rank_(copy.rank),
+      to_width_(static_cast<std::int64_t>(numeric::type_of(copy.dst).size())),
+      from_width_(static_cast<std::int64_t>(numeric::type_of(copy.src).size())) {
+  for (std::size_t axis = 0; axis < rank_; ++axis) {
+    const std::size_t given = rank_ - 1 - axis;
+    const std::int64_t extent = copy.extents[given];
+    axes_[axis] = {extent, extent, copy.dst.strides[given] * to_width_,
+                   copy.src.strides[given] * from_width_};
+    elements_ *= extent;
+  }
+}
+
+Blocks::Run Blocks::run() const {
+  Run run{0, 1};
+  for (; run.rank < rank_ && axes_[run.rank].to == run.length * to_width_; ++run.rank) {
+    run.length *= axes_[run.rank].taken;
+  }
+  return run;
+}
+
+void Blocks::grow(const Order& order, std::int64_t wanted) {
+  // A whole number of vectors at most widths.
+  constexpr std::int64_t kMultiple = 16;
+  for (std::size_t place = 0; place < rank_ && wanted > 1; ++place) {
+    BlockAxis& axis = axes_[order[place]];
+    const std::int64_t others = elements_ / axis.taken;
+    const std::int64_t room = kMostBytes / from_width_ / others;
+    // A short axis goes whole, so that the run goes on through the next.
+    std::int64_t length = std::min(room, axis.extent < 2 * wanted ? axis.extent : wanted);
+    if (length < axis.extent) {
+      const std::int64_t unit = length >= kMultiple ? kMultiple : 1;
+      const std::int64_t units = divide_up(axis.extent, unit);
+      length = divide_up(units, divide_up(units, length / unit)) * unit;
+    }
+    axis.taken = std::max(axis.taken, length);
+    elements_ = others * axis.taken;
+    wanted = axis.taken < axis.extent ? 0 : divide_up(wanted, axis.extent);
+  }
+}
+
+void Blocks::cut() {
+  Order by_destination;
+  std::iota(by_destination.begin(), by_destination.begin() + rank_, 0);
+  by_source_ = by_destination;
+  // An axis that only repeats the source sorts last.
+  std::sort(by_source_.begin(), by_source_.begin() + rank_,
+            [&](std::size_t left, std::size_t right) {
+              const auto distance = [&](std::size_t axis) {
+                return std::pair(static_cast<std::uint64_t>(std::abs(axes_[axis].from) - 1), axis);
+              };
+              return distance(left) < distance(right);
+            });
+
+  elements_ = 1;
+  for (std::size_t axis = 0; axis < rank_; ++axis) {
+    axes_[axis].taken = 1;
+  }
+  const std::int64_t most = kMostBytes / from_width_;
+  grow(by_destination, 64);
+  grow(by_source_, 64 / from_width_);
+  grow(by_destination, 128);
+  grow(by_source_, 256 / from_width_);
+  grow(by_destination, most);
+  grow(by_source_, most);
+
+  for (std::size_t place = 0; place < rank_; ++place) {
+    if (const BlockAxis& axis = axes_[by_source_[place]]; axis.taken < axis.extent) {
+      loops_[loop_count_++] = by_source_[place];
+      count_ *= pieces(axis);
+    }
+  }
+}
+
+}  // namespace ovl::cpu

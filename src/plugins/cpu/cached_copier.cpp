@@ -1,0 +1,82 @@
+#include "plugins/cpu/cached_copier.hpp"
+
+#include <pthread.h>
+
+#include <array>
+#include <optional>
+#include <utility>
+
+namespace ovl::cpu {
+namespace {
+
+constexpr int kSlotBits = 6;
+using Cache = std::array<std::unique_ptr<CachedCopier::Entry>, 1U << kSlotBits>;
+
+constinit thread_local Cache* own_cache = nullptr;
+
+/// A key's destructor runs after those of C++ thread-locals, which may still copy, and runs again
+/// if another key's does.
+const std::optional<pthread_key_t> kThreadEnd = []() noexcept {
+  pthread_key_t key{};
+  const auto close = [](void* /*cache*/) { delete std::exchange(own_cache, nullptr); };
+  return pthread_key_create(&key, close) == 0 ? std::optional(key) : std::nullopt;
+}();
+
+[[gnu::noinline]] Cache* open_cache() {
+  auto cache = std::make_unique<Cache>();
+  if (kThreadEnd && pthread_setspecific(*kThreadEnd, cache.get()) == 0) {
+    own_cache = cache.release();
+  }
+  return own_cache;
+}
+
+/// Calls `visit(word)` for each word of a copy's key.
+template <class Visit>
+void for_each_word(const ovl_copy_op& copy, std::int64_t streaming_bytes, const Visit& visit) {
+  visit(copy.src.type << 8 | copy.dst.type);
+  visit(streaming_bytes);
+  for (std::size_t axis = 0; axis < copy.rank; ++axis) {
+    visit(copy.extents[axis]);
+    visit(copy.src.strides[axis]);
+    visit(copy.dst.strides[axis]);
+  }
+}
+
+[[gnu::noinline]] void replan(CachedCopier::Entry& entry, const Kernels& kernels,
+                              const ovl_copy_op& copy, std::int64_t streaming_bytes) {
+  // Until its key is whole, a failure leaves an entry that matches nothing.
+  entry.key.clear();
+  entry.key.reserve(2 + 3 * std::size_t{copy.rank});
+  entry.copier.plan(kernels, copy, streaming_bytes);
+  for_each_word(copy, streaming_bytes, [&](std::int64_t word) { entry.key.push_back(word); });
+}
+
+}  // namespace
+
+CachedCopier::CachedCopier(const Kernels& kernels, const ovl_copy_op& copy,
+                           std::int64_t streaming_bytes) {
+  std::uint64_t hash = 0;
+  for_each_word(copy, streaming_bytes,
+                [&](std::int64_t word) { hash = hash * 33 + static_cast<std::uint64_t>(word); });
+  Cache* cache = own_cache;
+  cache = cache != nullptr ? cache : open_cache();
+  std::unique_ptr<Entry>* slot =
+      cache != nullptr ? &(*cache)[hash * 0x9E3779B97F4A7C15 >> (64 - kSlotBits)] : &own_;
+  if (!*slot || (*slot)->is_in_use) [[unlikely]] {
+    slot = *slot ? &own_ : slot;
+    *slot = std::make_unique<Entry>();
+  }
+  entry_ = slot->get();
+  std::int64_t differences = entry_->key.size() == 2 + 3 * std::size_t{copy.rank} ? 0 : 1;
+  if (differences == 0) {
+    const std::int64_t* known = entry_->key.data();
+    for_each_word(copy, streaming_bytes,
+                  [&](std::int64_t word) { differences |= word ^ *known++; });
+  }
+  if (differences != 0) {
+    replan(*entry_, kernels, copy, streaming_bytes);
+  }
+  entry_->is_in_use = true;
+}
+
+}  // namespace ovl::cpu
