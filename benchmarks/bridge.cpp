@@ -87,6 +87,8 @@ std::function<void()> job_for(const std::string& kind, const std::vector<ovl::Te
       {"scatter", {[=] { scatter(x, y, to, axis, on); }, {}}},
       {"repeat", {[=] { repeat(x, y, to, axis, on); }, [=] { repeat(x, y, axis, {}, on); }}},
       {"concat", {[=] { concat(inputs, to, axis, on); }, [=] { concat(inputs, axis, {}, on); }}},
+      {"stack", {[=] { stack(inputs, to, axis, on); }, {}}},
+      {"fill", {[=] { to.fill(3, on); }, {}}},
       {"sum", reduce},
       {"mean", reduce},
       {"max", reduce},

@@ -101,8 +101,24 @@ def plain_write(path: Path, data: Any) -> None:
         file.write(data.data)
 
 
-def measure(case: Case, programs: Path, folder: Path) -> list[dict[str, float]]:
-    def ours(*arguments: object) -> float:
+def from_python(path: Path, given: Path | None = None, compress: str = "") -> float:
+    """What bench_files does, through the Python package."""
+    import openvino_like as ovl
+
+    if given is None:
+        return best_of(lambda: ovl.load_archive(path))
+    tensors = ovl.load_archive(given)
+    if path.suffix == ".npy":
+        return best_of(lambda: ovl.save(path, tensors[""]), path)
+    return best_of(lambda: ovl.save_archive(path, tensors, compress=bool(compress)), path)
+
+
+def measure(case: Case, programs: Path | None, folder: Path) -> list[dict[str, float]]:
+    """Without `programs`, ours is called from Python."""
+
+    def ours(*arguments: Any) -> float:
+        if programs is None:
+            return from_python(*arguments[1:])
         return float(subprocess.check_output([programs / "bench_files", *map(str, arguments)]))
 
     arrays = case.arrays()
@@ -178,14 +194,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", type=Path, help="the folder of bench_files and ovl")
     parser.add_argument("--others", action="store_true", help="other sizes and counts")
+    parser.add_argument("--python", action="store_true", help="ours through the Python package")
     parser.add_argument("--model", type=Path, help="a safetensors file to time the tool on")
     parser.add_argument("--rounds", type=int, default=3, help="each contestant's best counts")
     options = parser.parse_args()
     print(f"NumPy {np.__version__}; safetensors {safetensors.__version__}\n")
     with tempfile.TemporaryDirectory() as folder:
         cases = OTHERS if options.others else HEADLINE
+        programs = None if options.python else options.programs
         rounds = [
-            [row for case in cases for row in measure(case, options.programs, Path(folder))]
+            [row for case in cases for row in measure(case, programs, Path(folder))]
             for _ in range(options.rounds)
         ]
         rows = [

@@ -55,11 +55,51 @@ def torch_forms(case: Case, tensors: Inputs, _libraries: Path) -> Forms:
             lambda: x.repeat_interleave(y if y.dim() else int(y), axis, output_size=len(to))
         ],
         "concat": [lambda: torch.cat(tensors[1:], axis, out=out)],
+        "stack": [lambda: torch.stack(tensors[1:], axis, out=out)],
+        "fill": [lambda: to.fill_(3)],
         "allclose": [lambda: torch.allclose(x, y)],
         "equal": [lambda: torch.equal(x, y)],
         **{kind: [reduce] for kind in ("sum", "mean", "max") if x.is_floating_point()},
     }
     return forms.get(case.kind, [])
+
+
+def own_form(case: Case, tensors: Inputs, new: bool) -> Callable[[], Any]:
+    """Ours, through the Python package."""
+    import openvino_like as ovl
+
+    to, x, *rest = [
+        ovl.from_dlpack(t).reinterpret(ovl.ElementType(case.packed.get(k, NAMES[t.dtype])))
+        for k, t in enumerate(tensors)
+    ]
+    y = rest[0] if rest else x
+    out, axis, inputs = None if new else to, case.axis, [x, *rest]
+    scaling = ovl.Quantization(y, rest[1] if len(rest) > 1 else None, axis, case.block)
+
+    def append() -> None:
+        rows = ovl.TensorList(x.shape, x.element_type)
+        for _ in range(len(to)):
+            rows.push_back(x)
+        if not new:
+            rows.as_tensor().copy_to(to)
+
+    reduction = ovl.Reduction.__members__.get(case.kind, ovl.Reduction.sum)
+    forms: dict[str, Callable[[], Any]] = {
+        "copy": lambda: x.copy_to(to),
+        "fill": lambda: to.fill(3),
+        "quantize": lambda: ovl.quantize(x, scaling, to.element_type, out=out),
+        "dequantize": lambda: ovl.dequantize(x, scaling, to.element_type, out=out),
+        "gather": lambda: ovl.gather(x, y, axis, out=out),
+        "scatter": lambda: ovl.scatter(x, y, to, axis),
+        "repeat": lambda: ovl.repeat(x, y, axis, out=out),
+        "concat": lambda: ovl.concat(inputs, axis, out=out),
+        "stack": lambda: ovl.stack(inputs, axis, out=out),
+        "allclose": lambda: ovl.allclose(x, y) if new else to.fill(ovl.allclose(x, y)),
+        "equal": lambda: ovl.equal(x, y) if new else to.fill(ovl.equal(x, y)),
+        "append": append,
+        reduction.name: lambda: ovl.segment_reduce(x, y, reduction, out=out),
+    }
+    return forms[case.kind]
 
 
 def numpy_forms(case: Case, tensors: Inputs, _libraries: Path) -> Forms:
@@ -86,6 +126,8 @@ def numpy_forms(case: Case, tensors: Inputs, _libraries: Path) -> Forms:
         "scatter": [scatter],
         "repeat": [lambda: np.repeat(x, y, axis)],
         "concat": [lambda: np.concatenate(arrays[1:], axis, to)],
+        "stack": [lambda: np.stack(arrays[1:], axis, to)],
+        "fill": [lambda: to.fill(3)],
         "allclose": [lambda: np.allclose(x, y)],
         "equal": [lambda: np.array_equal(x, y)],
     }

@@ -1,7 +1,7 @@
 """Times the operations other than the copy beside their peers and the limit, and prints one table.
 
-Each contestant runs in a process of its own, and all must give the same result. Ours is called from
-a C++ loop, and the peers from Python.
+Each contestant runs in a process of its own, and all must give the same result. The peers are called
+from Python, and ours from a C++ loop or, with --python, from there too.
 """
 
 import argparse
@@ -20,7 +20,7 @@ import torch
 from bridge import Bridge, describe, repeated
 from contestant import Contestant
 from operation_cases import HEADLINE, OTHERS, Case
-from operation_peers import PEERS
+from operation_peers import PEERS, own_form
 from report import print_table
 
 
@@ -32,6 +32,10 @@ def digest(result: Any) -> int:
 
 def measure(name: str, case: Case, bridge: Bridge, libraries: Path) -> dict[str, Any] | None:
     tensors = [tensor.to(bridge.device) for tensor in case.make()]
+    if name == "Python":
+        own_form(case, tensors, False)()
+        time = bridge.nanoseconds(repeated(own_form(case, tensors, case.new)))
+        return {"time": time, "digests": [digest(tensors[0])]}
     if name == "ours":
         buffers = [describe(t, "device", case.packed.get(k, "")) for k, t in enumerate(tensors)]
         bridge.prepare(case.kind, buffers, case.axis, case.block)
@@ -67,6 +71,7 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="the folder that holds bin and lib")
     parser.add_argument("--device", default="cpu", help='such as "cuda:0"')
     parser.add_argument("--others", action="store_true", help="other sizes, types and axes")
+    parser.add_argument("--python", action="store_true", help="ours through the Python package")
     parser.add_argument("--filter", default="", help="a regular expression for the cases' titles")
     parser.add_argument("--skip", nargs="+", default=[], metavar="NAME", help="peers to leave out")
     parser.add_argument("--rounds", type=int, default=3, help="each contestant's best counts")
@@ -86,7 +91,8 @@ def main() -> None:
     ours: list[Any] = []
     for turn in range(options.rounds):
         print(f"Round {turn + 1} of {options.rounds}", file=sys.stderr)
-        for name in (n for n in find_contestants(libraries, on_gpu) if n not in options.skip):
+        names = find_contestants(libraries, on_gpu) + ["Python"] * options.python
+        for name in (n for n in names if n not in options.skip):
             command = [sys.executable, "-B", *sys.argv, "--contestant", name]
             results = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
             ours = ours or results
@@ -101,6 +107,8 @@ def main() -> None:
                 with Contestant([str(options.build / "bin" / "bench_limit")]) as limit:
                     time = limit.nanoseconds(f"traffic u8 u8 {read} 0 1 {written} 0 1")
                     row["limit"] = min(row["limit"], time or row["limit"])
+    for row in times if options.python else []:
+        row["ours"] = row.pop("Python")
     print(f"PyTorch {torch.__version__}; NumPy {np.__version__}; on {options.device}\n")
     print_table([case.title for case in cases], [dict(row) for row in times])
 

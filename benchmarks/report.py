@@ -68,10 +68,13 @@ def print_all_times(titles: list[str], times: list[dict[str, float]]) -> None:
     print_rows([["case", *names], *([t, *row] for t, row in zip(titles, cells, strict=True))])
 
 
+def best_of_peers(times: dict[str, float]) -> float:
+    return min((t for name, t in times.items() if name not in ("ours", "limit")), default=math.inf)
+
+
 def merit(times: dict[str, float]) -> float:
     """At least 1 if the rule is met."""
-    peers = [time for name, time in times.items() if name not in ("ours", "limit")]
-    speedup = min(peers, default=math.inf) / times["ours"]
+    speedup = best_of_peers(times) / times["ours"]
     return max(speedup / 2, min(speedup, times.get("limit", 0) / times["ours"] / 0.9))
 
 
@@ -96,7 +99,9 @@ def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
     if speedups:
         met = sum(row[6] == "met" for row in rows)
         slower = sum(speedup < 1 for speedup in speedups)
-        print(f"\nOf {len(speedups)} cases, {met} meet the rule and {slower} are slower than a peer.")
+        print(
+            f"\nOf {len(speedups)} cases, {met} meet the rule and {slower} are slower than a peer."
+        )
         print(f"Geometric mean of the speed-ups: {statistics.geometric_mean(speedups):.2f}x")
     else:
         print("\nNo peer was found. docs/performance.md says how to add them.")
@@ -115,8 +120,7 @@ def measure(
             for case, row in zip(cases, times, strict=True):
                 for name, contestant in contestants.items():
                     # A peer that is far behind another cannot become the fastest.
-                    rivals = [time for other, time in row.items() if other not in ("ours", "limit")]
-                    if name != "ours" and row.get(name, 0) > 4 * min(rivals, default=math.inf):
+                    if name != "ours" and row.get(name, 0) > 4 * best_of_peers(row):
                         continue
                     if time := contestant.nanoseconds(case.line()):
                         row[name] = min(time, row.get(name, time))
@@ -134,6 +138,7 @@ def main() -> None:
     parser.add_argument("--all-times", action="store_true", help="show every contestant's time")
     parser.add_argument("--avx2", action="store_true", help="hold every library to AVX2")
     parser.add_argument("--one-thread", action="store_true", help="hold every library to one core")
+    parser.add_argument("--chart", type=Path, help="a picture to write; it needs Matplotlib")
     parser.add_argument("--filter", default="", help="a regular expression for the cases' titles")
     parser.add_argument("--skip", nargs="+", default=[], metavar="NAME", help="peers to leave out")
     parser.add_argument("--rounds", type=int, default=5, help="each contestant's best counts")
@@ -157,6 +162,12 @@ def main() -> None:
         rows.sort(key=lambda row: merit(row[1]))
     show = print_all_times if options.python or options.all_times else print_table
     show([case.title for case, _ in rows], [times for _, times in rows])
+    if options.chart:
+        from chart import draw_chart
+
+        speedups = [best_of_peers(times) / times["ours"] for _, times in rows]
+        met = [merit(times) >= 1 for _, times in rows]
+        draw_chart(options.chart, [case.title for case, _ in rows], speedups, met)
 
 
 if __name__ == "__main__":

@@ -48,7 +48,9 @@ class Drawer:
         return [self.extent(max(size, 1) ** (1 / count)) for _ in range(count)]
 
     def rank(self, least: int) -> int:
-        return self.random.choice([r for r in (1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8, 9) if r >= least])
+        return self.random.choice(
+            [r for r in (1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8, 9) if r >= least]
+        )
 
     def shuffled(self, view: View) -> View:
         order = list(range(len(view.shape)))
@@ -114,13 +116,22 @@ class Drawer:
 
     def cache_append(self, size: float) -> tuple[str, View]:
         depth, heads = self.random.choice([64, 128]), self.random.choice([2, 8, 32])
-        return "cache append", dense(self.extent(size / depth / heads), heads, depth).permute(1, 0, 2)
+        return "cache append", dense(self.extent(size / depth / heads), heads, depth).permute(
+            1, 0, 2
+        )
 
     def case(self, most_bytes: int) -> Case:
         types = self.random.choice(self.random.choice([WIDTHS, CONVERSIONS]))
         size = 100 * (most_bytes / 100) ** self.random.random() / max(map(width_of, types.split()))
         general = [self.run, self.permutation, self.permutation, self.region, self.region]
-        of_models = [self.heads, self.patches, self.pixel_shuffle, self.audio, self.image, self.cache_append]
+        of_models = [
+            self.heads,
+            self.patches,
+            self.pixel_shuffle,
+            self.audio,
+            self.image,
+            self.cache_append,
+        ]
         name, view = self.random.choice(self.random.choice([general, of_models]))(size)
         shape, strides = (",".join(map(str, dims)) for dims in (view.shape, view.strides))
         case = copy(f"{name} {types.replace(' ', ' to ')} [{shape}] by [{strides}]", types, view)

@@ -56,10 +56,17 @@ class Job:
 
     def has_right_result(self) -> bool:
         """Looks at some thousands of elements."""
-        picks = np.unravel_index(np.linspace(0, self.source.size - 1, 5000, dtype=int), self.source.shape)
+        picks = np.unravel_index(
+            np.linspace(0, self.source.size - 1, 5000, dtype=int), self.source.shape
+        )
         expected, got = (
-            (array[picks].astype(np.uint32) << 16).view(np.float32) if type == "bf16" else array[picks]
-            for array, type in [(self.source, self.source_type), (self.destination, self.result_type)]
+            (array[picks].astype(np.uint32) << 16).view(np.float32)
+            if type == "bf16"
+            else array[picks]
+            for array, type in [
+                (self.source, self.source_type),
+                (self.destination, self.result_type),
+            ]
         )
         if self.kind == "normalize":
             return bool(np.allclose(got, expected / 103.53 - 1, atol=1e-2))
@@ -117,7 +124,11 @@ def nanoseconds(name: str, job: Job) -> list[float]:
     if (name == "numpy" and "bf16" in types) or (name == "torch" and min(job.source.strides) < 0):
         return []
     scope = {"array": job.source, "out": job.destination, "mean": job.mean, "types": types}
-    scope |= {"lib": importlib.import_module(name), "shape": job.source.shape, "long_name": long_name}
+    scope |= {
+        "lib": importlib.import_module(name),
+        "shape": job.source.shape,
+        "long_name": long_name,
+    }
     preparation, forms = FORMS[name]
     exec(preparation, scope)
     times = []
@@ -129,7 +140,9 @@ def nanoseconds(name: str, job: Job) -> list[float]:
             number *= 4
         if job.kind in ("copy", "normalize") and not job.has_right_result():
             raise RuntimeError(f"{name} gave a wrong result: {form}")
-        times.append(min([seconds, *timer.repeat(min(8, int(0.1 / seconds)), number)]) / number * 1e9)
+        times.append(
+            min([seconds, *timer.repeat(min(8, int(0.1 / seconds)), number)]) / number * 1e9
+        )
     return times
 
 

@@ -24,6 +24,26 @@ class Threads : public testing::Test {
   Tensor source_ = counting({1024, 1024}).transpose();
 };
 
+TEST_F(Threads, AnEnginesParallelForMayStartOtherCopiesOnTheCallingThread) {
+  const auto pixel_shuffle = [](std::size_t rows, const Stream& stream) {
+    const Tensor source = counting({3, 2, 2, rows, 5}).permute({0, 3, 1, 4, 2});
+    return ints(source.clone({}, stream)) ==
+           source.to_vector<int>(Stream({.backend = Backend::portable}));
+  };
+  bool all_right = true;
+  const Stream stream({.max_threads = 2, .parallel_for = [&](std::size_t count, const auto& task) {
+                         // Enough layouts to take the place of any plan that is kept.
+                         for (std::size_t rows = 2; rows < 400; ++rows) {
+                           all_right &= pixel_shuffle(rows, {});
+                         }
+                         for (std::size_t index = 0; index < count; ++index) {
+                           task(index);
+                         }
+                       }});
+  EXPECT_TRUE(pixel_shuffle(4000, stream));
+  EXPECT_TRUE(all_right);
+}
+
 TEST_F(Threads, TinyOperationsStayPortableAndLargeOnesReachThePlugin) {
   const Stream stream(StreamOptions{});
   EXPECT_EQ(stream.last_backend(), Backend::automatic);

@@ -50,8 +50,15 @@ def test_safetensors_crosses_to_the_reference_and_back(tmp_path):
 
 
 def test_the_reference_reads_our_narrow_types(tmp_path):
-    types = {"BF16": ovl.bf16, "F8_E4M3": ovl.f8e4m3, "F8_E8M0": ovl.f8e8m0, "F4": ovl.f4e2m1_packed}
-    tensors = {name: ovl.from_values((2, 2), [0.5, 1, 2, 4], type).T for name, type in types.items()}
+    types = {
+        "BF16": ovl.bf16,
+        "F8_E4M3": ovl.f8e4m3,
+        "F8_E8M0": ovl.f8e8m0,
+        "F4": ovl.f4e2m1_packed,
+    }
+    tensors = {
+        name: ovl.from_values((2, 2), [0.5, 1, 2, 4], type).T for name, type in types.items()
+    }
     ovl.save_archive(tmp_path / "a.safetensors", tensors)
     assert dict(safetensors.deserialize((tmp_path / "a.safetensors").read_bytes())) == {
         name: {"dtype": name, "shape": [2, 2], "data": tensor.tobytes()}

@@ -36,7 +36,9 @@ def test_normalizes_into_a_new_tensor_or_any_output():
     mean = np.array([1.5, 2, 3], np.float32).reshape(3, 1, 1)
     expected = (image - mean) / np.float32(255)
     assert_same(ovl.normalize(image, mean, 255), expected)
-    assert_same(ovl.normalize(image, [[[1.5]], [[2]], [[3]]], 255.0, ovl.f16), expected.astype("f2"))
+    assert_same(
+        ovl.normalize(image, [[[1.5]], [[2]], [[3]]], 255.0, ovl.f16), expected.astype("f2")
+    )
     out = np.zeros((7, 9, 3), np.float32).T
     assert np.shares_memory(ovl.normalize(image, mean, 255, out=out), out)
     assert_same(out, expected)

@@ -28,9 +28,11 @@ bool has_good_tiles(const Kernels& kernels, const ovl_copy_op& copy, bool stream
     return geometry.plain || !waits_for_memory;
   }
   if (gather.from.col == width) {
-    return cols * width >= 4 * kLineBytes && rows * cols * width >= 2048;
+    return cols * width >= (streaming && rows > 1 ? 32 : 4) * kLineBytes &&
+           rows * cols * width >= 2048;
   }
-  return !waits_for_memory && kernels.interleave.find(gather) != nullptr &&
+  return !waits_for_memory && (geometry.transposing || kernels.wide.find == nullptr) &&
+         kernels.interleave.find(gather) != nullptr &&
          std::max(rows, cols) * width >= 4 * kLineBytes && rows * cols * width >= 2048;
 }
 
@@ -121,7 +123,7 @@ double BlockCopier::plan_steps(const Kernels& kernels) {
       runs_.add({axis.extent, axis.taken, axis.to, gathers_ ? pitch : axis.from});
     }
   }
-  stream_ = kernels.rows.find_streaming({1, 1, 1, {0, 1}, {0, 1}});
+  stream_ = kernels.rows.find_streaming(byte_run(1));
   return gathers_ ? gather_.plan(kernels, {into_buffer.data(), axes.size()}, axes.size(), width,
                                  streaming_)
                   : 0;
@@ -184,7 +186,7 @@ void BlockCopier::copy_in_two_steps(std::byte* to, const std::byte* from,
     if (converts_) {
       converter_(run, values, count, nullptr, nullptr);
     } else {
-      stream_({1, 1, count * to_width, {0, 1}, {0, 1}}, run, values);
+      stream_(byte_run(count * to_width), run, values);
     }
   };
   if (next == nullptr) {

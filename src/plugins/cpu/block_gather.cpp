@@ -158,7 +158,7 @@ class BlockGather::Planner {
     gather_.outer_.reset();
     move_.width = piece_;
     AxisSet used = below(first_);
-    if (kind_ == Kind::channels) {
+    if (kind_ == Kind::planes) {
       used |= only(first_) | only(split_);
     } else if (kind_ == Kind::transpose) {
       const Crossing crossing(axes_, first_, run_rank_, piece_);
@@ -201,7 +201,7 @@ class BlockGather::Planner {
   }
 
  private:
-  enum class Kind { pieces, channels, transpose, shuffle, wide_shuffle };
+  enum class Kind { pieces, planes, transpose, shuffle, wide_shuffle };
 
   /// Whether more of the source's runs share a set of the first-level cache than it can spare.
   bool crowds_the_cache() const {
@@ -222,19 +222,23 @@ class BlockGather::Planner {
     return true;
   }
 
-  /// The kernels for planes of two to four channels, which load each vector only once.
+  /// The kernels for two to four channels, which load each vector only once.
   void consider_channels() {
+    constexpr double kCallCycles = 30;
     for (std::size_t axis = first_ + 1; axis < axes_.size() && first_ < run_rank_; ++axis) {
       const BlockAxis& col = axes_[first_];
       const BlockAxis& row = axes_[axis];
-      const Move plane{piece_, row.taken, col.taken, {row.to, col.to}, {row.from, col.from}};
+      const bool merges = col.taken <= 4 && row.taken > col.taken;
+      const bool splits = row.taken <= 4 && row.taken * piece_ <= col.from;
       const std::int64_t length = std::max(row.taken, col.taken) * piece_;
-      const Mover mover =
-          row.from == piece_ && length >= kLineBytes ? kernels_.interleave.find(plane) : nullptr;
-      const double call = 30.0 * kLineBytes / static_cast<double>(row.taken * col.taken * piece_);
-      if (mover != nullptr && std::min(row.taken, col.taken) <= 4 &&
-          (row.taken > col.taken || row.taken * piece_ <= col.from) &&
-          take(3.5 * waste(length, kLineBytes) + call, Kind::channels, move_planes)) {
+      if (row.from != piece_ || length < kLineBytes || (!merges && !splits)) {
+        continue;
+      }
+      const Move plane{piece_, row.taken, col.taken, {row.to, col.to}, {row.from, col.from}};
+      const Mover mover = kernels_.interleave.find(plane);
+      const double calls = kLineBytes / static_cast<double>(row.taken * col.taken * piece_);
+      if (mover != nullptr &&
+          take(3.5 * waste(length, kLineBytes) + calls * kCallCycles, Kind::planes, move_planes)) {
         move_.plane = plane;
         move_.plane_mover = mover;
         split_ = axis;
@@ -248,16 +252,17 @@ class BlockGather::Planner {
     const std::int64_t cols = crossing.cols * piece_;
     for (std::int64_t strip = kernels_.transpose.vector_bytes; strip >= kShuffleBytes; strip /= 2) {
       const std::int64_t height = strip == 64 ? 32 : 16;
-      if (rows >= height && cols >= strip) {
-        const double cost = (strip == 64   ? 4.5
-                             : strip == 32 ? 5.5
-                                           : 9) *
-                            (piece_ == 1   ? 1.6
-                             : piece_ == 2 ? 1.3
-                                           : 1);
-        take(cost * waste(rows, height) * waste(cols, strip), Kind::transpose,
-             kernels_.transpose.find_tabled(piece_, strip));
+      if (rows < height || cols < strip) {
+        continue;
       }
+      const double cost = (strip == 64   ? 4.5
+                           : strip == 32 ? 6
+                                         : 9) *
+                          (piece_ == 1   ? 1.6
+                           : piece_ == 2 ? 1.3
+                                         : 1) *
+                          waste(rows, height) * waste(cols, strip);
+      take(cost, Kind::transpose, kernels_.transpose.find_tabled(piece_, strip));
     }
   }
 

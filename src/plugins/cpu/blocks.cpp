@@ -10,6 +10,22 @@ namespace ovl::cpu {
 
 using numeric::divide_up;
 
+namespace {
+
+/// The length of equal pieces of at most `limit`: whole vectors, unless they would overlap much.
+std::int64_t piece_length(std::int64_t extent, std::int64_t limit) {
+  for (std::int64_t unit = 16;; unit /= 2) {
+    const std::int64_t units = divide_up(extent, unit);
+    const std::int64_t pieces = divide_up(units, std::max<std::int64_t>(limit / unit, 1));
+    const std::int64_t length = divide_up(units, pieces) * unit;
+    if (unit == 1 || (length <= limit && pieces * length - extent <= extent / 16)) {
+      return length;
+    }
+  }
+}
+
+}  // namespace
+
 Blocks::Blocks(const ovl_copy_op& copy)
     : rank_(copy.rank),
       to_width_(static_cast<std::int64_t>(numeric::type_of(copy.dst).size())),
@@ -32,19 +48,13 @@ Blocks::Run Blocks::run() const {
 }
 
 void Blocks::grow(const Order& order, std::int64_t wanted) {
-  // A whole number of vectors at most widths.
-  constexpr std::int64_t kMultiple = 16;
   for (std::size_t place = 0; place < rank_ && wanted > 1; ++place) {
     BlockAxis& axis = axes_[order[place]];
     const std::int64_t others = elements_ / axis.taken;
     const std::int64_t room = kMostBytes / from_width_ / others;
     // A short axis goes whole, so that the run goes on through the next.
     std::int64_t length = std::min(room, axis.extent < 2 * wanted ? axis.extent : wanted);
-    if (length < axis.extent) {
-      const std::int64_t unit = length >= kMultiple ? kMultiple : 1;
-      const std::int64_t units = divide_up(axis.extent, unit);
-      length = divide_up(units, divide_up(units, length / unit)) * unit;
-    }
+    length = length < axis.extent ? piece_length(axis.extent, length) : length;
     axis.taken = std::max(axis.taken, length);
     elements_ = others * axis.taken;
     wanted = axis.taken < axis.extent ? 0 : divide_up(wanted, axis.extent);

@@ -1,6 +1,7 @@
 #include "plugins/cpu/converter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ovl::cpu {
 namespace {
@@ -23,9 +24,10 @@ Converter::Converter(const Kernels& kernels, const Conversion& conversion)
       from_width_(static_cast<std::uint8_t>(conversion.from.size())) {
   if (const Stage fused = kernels.find_fused(conversion)) {
     stages_[stage_count_++] = fused;
-    streams_ = conversion.streaming;
     return;
   }
+  prefetches_ = conversion.streaming;
+  stream_ = conversion.streaming ? kernels.rows.find_streaming(byte_run(1)) : nullptr;
   const Hub hub = conversion.hub;
   const element::Type held = held_type(hub);
   operand_step_ =
@@ -41,7 +43,7 @@ Converter::Converter(const Kernels& kernels, const Conversion& conversion)
     rest.from = held;
     if (const Stage fused = kernels.find_fused(rest)) {
       stages_[stage_count_++] = fused;
-      streams_ = conversion.streaming;
+      stream_ = nullptr;
       return;
     }
     stages_[stage_count_++] = kernels.convert.find_transform(conversion);
@@ -59,14 +61,26 @@ Converter::Converter(const Kernels& kernels, const Conversion& conversion)
 
 void Converter::run_in_blocks(std::byte* to, const std::byte* from, std::int64_t count,
                               const std::byte* a, const std::byte* b) const {
+  constexpr std::int64_t kAheadBytes = 4096;
   alignas(kLineBytes) std::array<std::array<std::byte, kBlockElements * sizeof(double)>, 2> blocks;
-  for (std::int64_t first = 0; first < count; first += kBlockElements) {
-    const std::int64_t length = std::min(kBlockElements, count - first);
+  // In a long run from memory, reads go ahead and streamed blocks end on lines.
+  const bool is_long = prefetches_ && count > 2 * kBlockElements;
+  std::int64_t length = is_long ? bytes_to_next_line(to) / to_width_ : 0;
+  for (std::int64_t first = 0; first < count; first += std::exchange(length, 0)) {
+    length = std::min(length != 0 ? length : kBlockElements, count - first);
     const std::byte* input = from + first * from_width_;
+    std::byte* const result = to + first * to_width_;
+    for (std::int64_t at = 0; is_long && at < length * from_width_; at += kLineBytes) {
+      prefetch(input, at + kAheadBytes);
+    }
     for (std::size_t k = 0; k < stage_count_; ++k) {
-      std::byte* output = k + 1 == stage_count_ ? to + first * to_width_ : blocks[k].data();
+      std::byte* output =
+          k + 1 == stage_count_ && stream_ == nullptr ? result : blocks[k % 2].data();
       stages_[k](output, input, length, a + first * operand_step_, b + first * operand_step_);
       input = output;
+    }
+    if (stream_ != nullptr) {
+      stream_(byte_run(length * to_width_), result, input);
     }
   }
 }

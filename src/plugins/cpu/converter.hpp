@@ -11,14 +11,11 @@ namespace ovl::cpu {
 class Converter {
  public:
   Converter() = default;
-  /// Only a fused stage streams.
   Converter(const Kernels& kernels, const Conversion& conversion);
-
-  bool streams() const { return streams_; }
 
   void operator()(std::byte* to, const std::byte* from, std::int64_t count, const std::byte* a,
                   const std::byte* b) const {
-    if (stage_count_ == 1) {
+    if (stage_count_ == 1 && stream_ == nullptr) {
       stages_[0](to, from, count, a, b);
     } else {
       run_in_blocks(to, from, count, a, b);
@@ -35,7 +32,9 @@ class Converter {
   std::uint8_t from_width_ = 0;
   /// 0 unless the operands are arrays.
   std::uint8_t operand_step_ = 0;
-  bool streams_ = false;
+  bool prefetches_ = false;
+  /// Writes each block past the caches, where no stage does.
+  Mover stream_ = nullptr;
 };
 
 }  // namespace ovl::cpu

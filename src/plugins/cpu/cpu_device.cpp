@@ -103,10 +103,13 @@ void CpuDevice::run_copy(const ovl_copy_op& copy, const ovl_context& context,
   if (geometry.plain && geometry.origins[kSrc] == geometry.origins[kDst]) {
     return;
   }
-  const std::int64_t workers = workers_for(context, geometry.traffic);
+  // Along rows, one thread gets further before a second could help.
+  const std::int64_t workers =
+      workers_for(context, geometry.transposing ? geometry.traffic : geometry.traffic / 3 * 2);
   // A transpose writes scattered lines, whose misses cost more than those of a run.
-  const bool streaming = std::max(geometry.traffic, batch_traffic) >
-                         streaming_bytes_ / (is_transpose(geometry.whole_move()) ? 2 : 1);
+  const bool streaming =
+      std::max(geometry.traffic, batch_traffic) >
+      streaming_bytes_ / (geometry.plain && is_transpose(geometry.whole_move()) ? 2 : 1);
   const TileCopier copier(kernels_, copy, geometry, streaming, workers);
   share_among(context, workers, copier.tiling().count(), geometry.traffic, [&](const auto& drain) {
     TileCopier::Scratch scratch;

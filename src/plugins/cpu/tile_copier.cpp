@@ -62,7 +62,7 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
   buffered[kSrc] = !is_usable(kSrc) || geometry.origins[kSrc] == geometry.origins[kDst];
   buffered[kA] = operands == Operands::arrays && !is_usable(kA);
   buffered[kB] = operands == Operands::arrays && !is_usable(kB);
-  buffered[kDst] = !is_usable(kDst) || (streams && !converter.streams());
+  buffered[kDst] = !is_usable(kDst);
 }
 
 std::int64_t TileCopier::most_tile_elements(const Geometry& geometry, const Route& route,

@@ -16,28 +16,34 @@ namespace {
 using numeric::kIsFloat;
 using numeric::Tag;
 
-/// Calls `visit` for each index of a run of T that it reads.
-template <class T, class Visit>
-HWY_INLINE void for_each_in_run(const std::byte* run, std::int64_t count, const Visit& visit) {
-  constexpr std::int64_t kTurn = 64;
-  std::int64_t first = 0;
-  for (; first + kTurn <= count; first += kTurn) {
-    prefetch_run<T>(run, first, kTurn);
+/// Calls `visit` for each index, in turns that fill a vector of the narrower type. The last turn
+/// overlaps the one before.
+template <class To, class From, class Visit>
+HWY_INLINE void for_each_in_run(std::int64_t count, const Visit& visit) {
+  constexpr std::int64_t kTurn =
+      std::max<std::int64_t>(16, kVectorBytes / std::min(kWidth<To>, kWidth<From>));
+  const auto turn = [&](std::int64_t first) HWY_ATTR {
 #pragma GCC ivdep
+#pragma GCC unroll 1
     for (std::int64_t index = 0; index < kTurn; ++index) {
       visit(first + index);
     }
+  };
+  if (count < kTurn) {
+    for (std::int64_t index = 0; index < count; ++index) {
+      visit(index);
+    }
+    return;
   }
-#pragma GCC ivdep
-  for (; first < count; ++first) {
-    visit(first);
+  for (std::int64_t first = 0; first < count; first += kTurn) {
+    turn(std::min(first, count - kTurn));
   }
 }
 
 template <class To, class From>
 void convert_loop(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from,
                   std::int64_t count, const std::byte* /*a*/, const std::byte* /*b*/) {
-  for_each_in_run<From>(from, count, [&](std::int64_t index) {
+  for_each_in_run<To, From>(count, [&](std::int64_t index) {
     numeric::store(to + index * kWidth<To>,
                    numeric::convert<To>(numeric::load<From>(from + index * kWidth<From>)));
   });
@@ -47,7 +53,7 @@ template <class To, class Float, std::uint32_t kTransform, Operands kOperands>
 void transform_loop(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from,
                     std::int64_t count, const std::byte* a, const std::byte* b) {
   constexpr std::int64_t kStep = kOperands == Operands::arrays ? kWidth<Float> : 0;
-  for_each_in_run<Float>(from, count, [&](std::int64_t index) {
+  for_each_in_run<To, Float>(count, [&](std::int64_t index) {
     const Float value = numeric::apply(
         kTransform, numeric::kGrid<To>, numeric::load<Float>(from + index * kWidth<Float>),
         numeric::load<Float>(a + index * kStep), numeric::load<Float>(b + index * kStep));

@@ -167,6 +167,22 @@ HWY_INLINE auto pack_bytes(const Floats4& floats) {
 }
 #endif
 
+HWY_INLINE auto narrow_to_bf16(FloatVector low, FloatVector high) {
+  const hn::ScalableTag<std::uint16_t> d;
+#if HWY_TARGET == HWY_AVX3
+  // AVX-512's own conversion agrees with ours, except that it takes subnormals for zero.
+  constexpr int kSubnormal = 0x20;
+  if (__builtin_cpu_supports("avx512bf16") &&
+      _kortestz_mask16_u8(_mm512_fpclass_ps_mask(low.raw, kSubnormal),
+                          _mm512_fpclass_ps_mask(high.raw, kSubnormal)) != 0) [[likely]] {
+    hn::Vec<decltype(d)> result;
+    asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(result.raw) : "v"(low.raw), "v"(high.raw));
+    return result;
+  }
+#endif
+  return hn::ConcatOdd(d, hn::BitCast(d, round_to_bf16(high)), hn::BitCast(d, round_to_bf16(low)));
+}
+
 /// The elements that one call of narrow_floats gives.
 template <class T>
 constexpr std::int64_t kNarrowed = std::is_same_v<T, F16> ? kFloats : kVectorBytes / kWidth<T>;
@@ -177,9 +193,7 @@ HWY_INLINE auto narrow_floats(const Source& floats, std::int64_t index) {
   if constexpr (std::is_same_v<T, F16>) {
     return hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats>(), floats(index));
   } else if constexpr (std::is_same_v<T, BF16>) {
-    const hn::ScalableTag<std::uint16_t> d;
-    return hn::ConcatOdd(d, hn::BitCast(d, round_to_bf16(floats(index + kFloats))),
-                         hn::BitCast(d, round_to_bf16(floats(index))));
+    return narrow_to_bf16(floats(index), floats(index + kFloats));
 #if HWY_ARCH_X86
   } else if constexpr (sizeof(T) == 1 && std::is_integral_v<T>) {
     return pack_bytes<T>([&](std::int64_t k) HWY_ATTR { return floats(index + k * kFloats); });

@@ -46,6 +46,8 @@ struct Move {
   std::int64_t ahead = 0;
 };
 
+constexpr Move byte_run(std::int64_t bytes) { return {1, 1, bytes, {0, 1}, {0, 1}}; }
+
 /// Whether the transposing kernels serve a Move: each side is dense one way, for a vector or more.
 inline bool is_transpose(const Move& move) {
   return move.from.row == move.width && move.to.col == move.width && move.width <= 8 &&

@@ -99,7 +99,7 @@ HWY_INLINE void write(const Source& source, std::int64_t index, std::byte* to) {
   const hn::FixedTag<std::uint8_t, std::size_t{kStep}> d;
   // Between the tiles of a packed result, the hardware stops reading ahead. A stream it keeps up
   // with.
-  if constexpr (sizeof(To) == 1 && !kStreaming) {
+  if constexpr (numeric::kIsNibble<To>) {
     prefetch_run<typename Source::From>(source.first(), index, kBytes);
   }
   for (std::int64_t at = 0; at < kBytes; at += kStep) {

@@ -127,7 +127,10 @@ void shuffle(const TabledMove& move, std::byte* to, const std::byte* from,
   const auto gather = [&](const std::byte* origin) HWY_ATTR {
     if (kWindows == 1 && source_end - (origin + windows[0]) < kShuffleBytes) [[unlikely]] {
       std::array<std::byte, kShuffleBytes> padded{};
-      copy_part(padded.data(), origin + windows[0], given.span);
+      // No call here, which would keep the loop's state out of registers.
+      for (std::int64_t at = 0; at < kShuffleBytes; ++at) {
+        padded.data()[at] = origin[windows[0] + std::min(at, given.span - 1)];
+      }
       return hn::TableLookupBytesOr0(hn::LoadU(d, as<std::uint8_t>(padded.data())), picks[0]);
     }
     auto result = hn::Zero(d);

@@ -134,8 +134,11 @@ void transpose(const Move& given, std::byte* to, const std::byte* from) {
     }
     return;
   }
-  for (std::int64_t band = 0; band < move.cols; band += kBand<T>) {
-    const std::int64_t band_end = std::min(move.cols, band + kBand<T>);
+  // Columns that share a set of the cache push each other out, so fewer go together.
+  const std::int64_t band_cols =
+      move.from.col % 4096 == 0 && move.to.row % 4096 != 0 ? kLineBytes / kWidth<T> : kBand<T>;
+  for (std::int64_t band = 0; band < move.cols; band += band_cols) {
+    const std::int64_t band_end = std::min(move.cols, band + band_cols);
     for (std::int64_t next_row = 0; next_row < move.rows; next_row += S::kRows) {
       const std::int64_t row = std::min(next_row, move.rows - S::kRows);
       for (std::int64_t next_col = band; next_col < band_end; next_col += S::kCols) {
