@@ -1,7 +1,7 @@
 """Times the operations other than the copy beside their peers and the limit, and prints one table.
 
-Each contestant runs in a process of its own, and all must give the same result. The peers are called
-from Python, and ours from a C++ loop or, with --python, from there too.
+Each contestant runs in a process of its own, and all must give the same result. The peers are
+called from Python, and ours from a C++ loop or, with --python, from there too.
 """
 
 import argparse

@@ -1,7 +1,6 @@
-"""An engine's first step, from Python: a frame that NumPy owns becomes a model's input in one pass."""
+"""From Python: a frame that NumPy owns becomes a model's input in one pass."""
 
 import numpy as np
-
 import openvino_like as ovl
 
 

@@ -7,7 +7,7 @@ NB_MODULE(_native, module) {
 
   // Another library may keep a tensor past the interpreter's end.
   nb::set_leak_warnings(false);
-  module.attr("__version__") = OVL_VERSION;
+  module.attr("version") = OVL_VERSION;
   bind_errors();
   bind_element_types(module);
   bind_devices(module);

@@ -2,10 +2,9 @@ import gc
 import sys
 
 import numpy as np
+import openvino_like as ovl
 import pytest
 import torch
-
-import openvino_like as ovl
 
 TYPES = {
     torch.bool: ovl.boolean,

@@ -4,7 +4,6 @@ import textwrap
 
 import ml_dtypes
 import numpy as np
-
 import openvino_like as ovl
 
 NUMPY_TYPES = {

@@ -5,10 +5,9 @@ import os
 import sys
 
 import numpy as np
+import openvino_like as ovl
 import pytest
 from support import ML_TYPES, NUMPY_TYPES, assert_same, counting, run_alone
-
-import openvino_like as ovl
 
 
 @pytest.mark.parametrize(("type", "dtype"), (NUMPY_TYPES | ML_TYPES).items(), ids=str)

@@ -5,12 +5,11 @@ import subprocess
 import sys
 
 import numpy as np
+import openvino_like as ovl
 import pytest
 import safetensors
 import safetensors.numpy
 from support import NUMPY_TYPES, assert_same, counting
-
-import openvino_like as ovl
 
 ARRAYS = {"layer/wëight": counting(3, 4, dtype=np.float16), "": counting(), "none": counting(0, 2)}
 
@@ -98,7 +97,7 @@ def test_saves_shards_one_tensor_at_a_time(tmp_path):
 
 def test_errors_name_the_file_whatever_its_bytes(tmp_path):
     path = tmp_path / os.fsdecode(b"caf\xe9 %s.npy")
-    with pytest.raises(FileNotFoundError, match="%s.npy"):
+    with pytest.raises(FileNotFoundError, match=r"%s\.npy"):
         ovl.load(path)
     path.write_text("<!DOCTYPE html>")
     with pytest.raises(ovl.BadFileError, match="HTML"):

@@ -1,9 +1,8 @@
 import io
 import json
 
-import pytest
-
 import openvino_like as ovl
+import pytest
 
 
 def test_a_pool_reuses_its_upstreams_memory_and_outlives_its_name():

@@ -2,12 +2,11 @@ import itertools
 
 import ml_dtypes
 import numpy as np
+import openvino_like as ovl
 import pytest
 from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 from support import ML_TYPES, NUMPY_TYPES, assert_same, counting
-
-import openvino_like as ovl
 
 REAL_TYPES = {type: dtype for type, dtype in NUMPY_TYPES.items() if not type.is_complex()}
 

@@ -5,10 +5,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import openvino_like as ovl
 import pytest
 from support import run_alone
-
-import openvino_like as ovl
 
 
 def test_large_work_releases_the_gil_and_small_work_keeps_it():

@@ -3,10 +3,9 @@ import pickle
 import random
 
 import numpy as np
+import openvino_like as ovl
 import pytest
 from support import ML_TYPES, NUMPY_TYPES, assert_same, counting
-
-import openvino_like as ovl
 
 
 def test_describes_itself():
