@@ -26,9 +26,10 @@ void bind_description(nb::class_<Tensor>& tensor) {
            "Whether both come from one allocation, one wrap or one import.")
       .def(
           "data",
-          [](Tensor self) {
-            const Unlocked unlocked(self.get_memory_space());
-            return reinterpret_cast<std::uintptr_t>(self.data<const void>());
+          [](const Tensor& self) {
+            const Tensor view = self.view();
+            const Unlocked unlocked(view.get_memory_space());
+            return reinterpret_cast<std::uintptr_t>(view.data<const void>());
           },
           "The address of the first element, in host memory.")
       .def(

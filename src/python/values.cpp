@@ -107,7 +107,7 @@ Tensor tensor_as(const Shape& shape, const std::vector<Value>& values) {
           if constexpr (std::is_class_v<Given> && !std::is_class_v<T>) {
             return T();
           } else if constexpr (std::is_class_v<T> && !std::is_class_v<Given>) {
-            return T(static_cast<typename T::value_type>(given));
+            return T(static_cast<decltype(std::real(T()))>(given));
           } else {
             return static_cast<T>(given);
           }

@@ -143,10 +143,14 @@ void BlockCopier::plan_prefetching() {
     lowest += (axis.taken - 1) * std::min<std::int64_t>(axis.from, 0);
     span += (axis.taken - 1) * std::abs(axis.from);
   }
+  // More would push the block itself out of the cache.
+  constexpr std::int64_t kMostLines = 2048;
   lines_.reset(lowest);
-  lines_.add({0, numeric::divide_up(span, kLineBytes) + 1, 0, kLineBytes});
-  for (; place < order.size(); ++place) {
-    lines_.add(blocks_.axes()[order[place]]);
+  lines_.add({0, std::min(numeric::divide_up(span, kLineBytes) + 1, kMostLines), 0, kLineBytes});
+  for (const std::uint8_t index : order.subspan(place)) {
+    if (std::ssize(lines_.entries()) * blocks_.axes()[index].taken <= kMostLines) {
+      lines_.add(blocks_.axes()[index]);
+    }
   }
 }
 

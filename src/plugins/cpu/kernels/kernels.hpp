@@ -25,9 +25,9 @@ inline constexpr std::int64_t kLineBytes = 64;
 
 /// Asks for a line `ahead` bytes on, into the second-level cache. The address need not be valid.
 [[gnu::always_inline]] inline void prefetch(const std::byte* address, std::int64_t ahead) {
+  const std::intptr_t line = reinterpret_cast<std::intptr_t>(address) + ahead;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the buffer.
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::intptr_t>(address) + ahead), 0, 2);
+  __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
 }
 
 struct Steps {
