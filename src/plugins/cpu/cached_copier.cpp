@@ -4,7 +4,6 @@
 
 #include <array>
 #include <optional>
-#include <utility>
 
 namespace ovl::cpu {
 namespace {
@@ -12,22 +11,26 @@ namespace {
 constexpr int kSlotBits = 6;
 using Cache = std::array<std::unique_ptr<CachedCopier::Entry>, 1U << kSlotBits>;
 
-constinit thread_local Cache* own_cache = nullptr;
-
 /// A key's destructor runs after those of C++ thread-locals, which may still copy, and runs again
 /// if another key's does.
-const std::optional<pthread_key_t> kThreadEnd = []() noexcept {
+const std::optional<pthread_key_t> kKey = []() noexcept {
   pthread_key_t key{};
-  const auto close = [](void* /*cache*/) { delete std::exchange(own_cache, nullptr); };
+  const auto close = [](void* cache) { delete static_cast<Cache*>(cache); };
   return pthread_key_create(&key, close) == 0 ? std::optional(key) : std::nullopt;
 }();
 
 [[gnu::noinline]] Cache* open_cache() {
   auto cache = std::make_unique<Cache>();
-  if (kThreadEnd && pthread_setspecific(*kThreadEnd, cache.get()) == 0) {
-    own_cache = cache.release();
+  return pthread_setspecific(*kKey, cache.get()) == 0 ? cache.release() : nullptr;
+}
+
+/// Null if the process has no key to spare.
+Cache* own_cache() {
+  if (!kKey) {
+    return nullptr;
   }
-  return own_cache;
+  auto* cache = static_cast<Cache*>(pthread_getspecific(*kKey));
+  return cache != nullptr ? cache : open_cache();
 }
 
 /// Calls `visit(word)` for each word of a copy's key.
@@ -58,8 +61,7 @@ CachedCopier::CachedCopier(const Kernels& kernels, const ovl_copy_op& copy,
   std::uint64_t hash = 0;
   for_each_word(copy, streaming_bytes,
                 [&](std::int64_t word) { hash = hash * 33 + static_cast<std::uint64_t>(word); });
-  Cache* cache = own_cache;
-  cache = cache != nullptr ? cache : open_cache();
+  Cache* const cache = own_cache();
   std::unique_ptr<Entry>* slot =
       cache != nullptr ? &(*cache)[hash * 0x9E3779B97F4A7C15 >> (64 - kSlotBits)] : &own_;
   if (!*slot || (*slot)->is_in_use) [[unlikely]] {

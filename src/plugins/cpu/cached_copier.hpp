@@ -28,7 +28,7 @@ class CachedCopier {
 
  private:
   Entry* entry_;
-  /// For when the cache's entry is in use, or the thread is ending.
+  /// For when the cache's entry is in use, or there is no cache.
   std::unique_ptr<Entry> own_;
 };
 

@@ -4,7 +4,12 @@
 // vectors have a fixed size of 16 bytes or more. Highway always compiles a scalar target too, which
 // the kernels skip with `#if HWY_TARGET & OVL_SIMD_TARGETS`.
 
+// Under AddressSanitizer, each target takes minutes to compile.
+#ifdef __SANITIZE_ADDRESS__
+#define OVL_SIMD_TARGETS (HWY_AVX3 | HWY_AVX2 | HWY_NEON)
+#else
 #define OVL_SIMD_TARGETS (HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON)
+#endif
 #define HWY_DISABLED_TARGETS (~(OVL_SIMD_TARGETS | HWY_EMU128 | HWY_SCALAR))
 
 /// Calls the version of `function` for one InstructionSet. Highway's own dispatch is not used,
