@@ -36,6 +36,18 @@ bool has_good_tiles(const Kernels& kernels, const ovl_copy_op& copy, bool stream
          std::max(rows, cols) * width >= 4 * kLineBytes && rows * cols * width >= 2048;
 }
 
+/// Counts the gaps that are read with the source's lines. Short runs, which the hardware does not
+/// fetch ahead, gain from streaming and its prefetching at half the size.
+bool outgrows_the_cache(const Blocks& blocks, std::int64_t streaming_bytes) {
+  const Blocks::SourceRun run = blocks.source_run();
+  std::int64_t read = std::max(run.bytes, kLineBytes);
+  for (const std::uint8_t index : blocks.source_order().subspan(run.rank)) {
+    read *= blocks.axes()[index].taken;
+  }
+  const std::int64_t bytes = blocks.count() * (read + blocks.elements() * blocks.to_width());
+  return bytes >= streaming_bytes / (run.bytes < 2048 ? 2 : 1);
+}
+
 /// Whether a block has runs long enough to be worth it, and offsets that fit its tables.
 bool has_good_blocks(const Blocks& blocks, bool converts) {
   std::int64_t reach = 0;
@@ -62,7 +74,7 @@ void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy,
   }
   converts_ = !numeric::is_plain(copy);
   traffic_ = blocks_.elements() * (width + blocks_.to_width());
-  streaming_ = traffic_ > streaming_bytes;
+  streaming_ = traffic_ >= streaming_bytes;
   const bool needs_no_buffer =
       !streaming_ && fastest.from == width && fastest.extent >= kShortRunElements;
   if (streaming_ || (blocks_.elements() * width > Blocks::kMostBytes &&
@@ -71,6 +83,7 @@ void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy,
       return;
     }
     blocks_.cut();
+    streaming_ |= outgrows_the_cache(blocks_, streaming_bytes);
   }
   if (!has_good_blocks(blocks_, converts_)) {
     return;
@@ -130,24 +143,12 @@ double BlockCopier::plan_steps(const Kernels& kernels) {
 }
 
 void BlockCopier::plan_prefetching() {
-  const std::span<const std::uint8_t> order = blocks_.source_order();
-  // The first axes leave no line unread between their ends.
-  std::int64_t lowest = 0;
-  std::int64_t span = blocks_.from_width();
-  std::size_t place = 0;
-  for (; place < order.size(); ++place) {
-    const BlockAxis& axis = blocks_.axes()[order[place]];
-    if (std::abs(axis.from) > span + kLineBytes) {
-      break;
-    }
-    lowest += (axis.taken - 1) * std::min<std::int64_t>(axis.from, 0);
-    span += (axis.taken - 1) * std::abs(axis.from);
-  }
+  const auto [rank, lowest, span] = blocks_.source_run();
   // More would push the block itself out of the cache.
   constexpr std::int64_t kMostLines = 2048;
   lines_.reset(lowest);
   lines_.add({0, std::min(numeric::divide_up(span, kLineBytes) + 1, kMostLines), 0, kLineBytes});
-  for (const std::uint8_t index : order.subspan(place)) {
+  for (const std::uint8_t index : blocks_.source_order().subspan(rank)) {
     if (std::ssize(lines_.entries()) * blocks_.axes()[index].taken <= kMostLines) {
       lines_.add(blocks_.axes()[index]);
     }

@@ -20,7 +20,7 @@ class BlockCopier {
            numeric::first_element(copy.src) != numeric::first_element(copy.dst);
   }
 
-  /// A copy that reads and writes more than `streaming_bytes` passes the caches.
+  /// A copy that reads and writes `streaming_bytes` or more passes the caches.
   void plan(const Kernels& kernels, const ovl_copy_op& copy, std::int64_t streaming_bytes);
   /// False where tiles are faster.
   bool suits() const { return suits_; }

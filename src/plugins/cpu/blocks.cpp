@@ -4,7 +4,7 @@
 #include <limits>
 #include <numeric>
 
-#include "core/conversion_route.hpp"
+#include "plugins/cpu/kernels/kernels.hpp"
 
 namespace ovl::cpu {
 
@@ -43,6 +43,19 @@ Blocks::Run Blocks::run() const {
   Run run{0, 1};
   for (; run.rank < rank_ && axes_[run.rank].to == run.length * to_width_; ++run.rank) {
     run.length *= axes_[run.rank].taken;
+  }
+  return run;
+}
+
+Blocks::SourceRun Blocks::source_run() const {
+  SourceRun run{0, 0, from_width_};
+  for (; run.rank < rank_; ++run.rank) {
+    const BlockAxis& axis = axes_[by_source_[run.rank]];
+    if (std::abs(axis.from) > run.bytes + kLineBytes) {
+      break;
+    }
+    run.lowest += (axis.taken - 1) * std::min<std::int64_t>(axis.from, 0);
+    run.bytes += (axis.taken - 1) * std::abs(axis.from);
   }
   return run;
 }

@@ -52,6 +52,14 @@ class Blocks {
   /// The indices of the axes, the source's fastest first. Only after `cut`.
   std::span<const std::uint8_t> source_order() const { return {by_source_.data(), rank_}; }
 
+  /// The first of those, which leave no line unread in `bytes` from the offset `lowest`.
+  struct SourceRun {
+    std::size_t rank;
+    std::int64_t lowest;
+    std::int64_t bytes;
+  };
+  SourceRun source_run() const;
+
   /// Calls `visit(to, from)` with the byte offsets of the blocks numbered [begin, end).
   template <class Visit>
   void for_each(std::int64_t begin, std::int64_t end, const Visit& visit) const {

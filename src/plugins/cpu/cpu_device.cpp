@@ -88,7 +88,7 @@ void CpuDevice::run_copy(const ovl_copy_op& copy, const ovl_context& context,
                          std::int64_t batch_traffic) const {
   if (BlockCopier::may_suit(copy)) {
     const CachedCopier cached(kernels_, copy,
-                              batch_traffic > streaming_bytes_ ? 0 : streaming_bytes_);
+                              batch_traffic >= streaming_bytes_ ? 0 : streaming_bytes_);
     if (cached->suits()) {
       cached->run(numeric::first_element(copy.dst), numeric::first_element(copy.src), context);
       return;
@@ -108,7 +108,7 @@ void CpuDevice::run_copy(const ovl_copy_op& copy, const ovl_context& context,
       workers_for(context, geometry.transposing ? geometry.traffic : geometry.traffic / 3 * 2);
   // A transpose writes scattered lines, whose misses cost more than those of a run.
   const bool streaming =
-      std::max(geometry.traffic, batch_traffic) >
+      std::max(geometry.traffic, batch_traffic) >=
       streaming_bytes_ / (geometry.plain && is_transpose(geometry.whole_move()) ? 2 : 1);
   const TileCopier copier(kernels_, copy, geometry, streaming, workers);
   share_among(context, workers, copier.tiling().count(), geometry.traffic, [&](const auto& drain) {
