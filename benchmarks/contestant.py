@@ -12,7 +12,7 @@ class Contestant:
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
-        self.version = self.answer().strip()
+        self.version = self.answer("its start").strip()
 
     def __enter__(self) -> Self:
         return self
@@ -21,10 +21,10 @@ class Contestant:
         self.process.kill()
         self.process.wait()
 
-    def answer(self) -> str:
+    def answer(self, case: str) -> str:
         assert self.process.stdout
-        if not (line := self.process.stdout.readline()):
-            raise RuntimeError(f"{self.process.args!r} has failed")
+        if not (line := self.process.stdout.readline()).endswith("\n"):
+            raise RuntimeError(f"{self.process.args!r} has failed on: {case}")
         self.process.send_signal(signal.SIGSTOP)
         return str(line)
 
@@ -32,4 +32,4 @@ class Contestant:
         """Its best time, or None if it cannot do the case."""
         self.process.send_signal(signal.SIGCONT)
         print(case, file=self.process.stdin, flush=True)
-        return min(map(float, self.answer().split()), default=None)
+        return min(map(float, self.answer(case).split()), default=None)
