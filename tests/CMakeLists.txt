@@ -21,7 +21,11 @@ function(ovl_add_tests name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main)
   # Optimising test bodies costs more time than it saves.
-  target_compile_options(${name} PRIVATE -O1)
+  if(OVL_SANITIZE)
+    target_compile_options(${name} PRIVATE -O0)
+  else()
+    target_compile_options(${name} PRIVATE -O1)
+  endif()
 endfunction()
 
 # Usage: ovl_add_pytest(NAME [VARIABLE=VALUE...]), for the Python tests of the current folder.
