@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/string_view.h>
 
-#include <limits>
+#include <utility>
 
 #include "openvino_like/core.hpp"
 #include "python/dlpack.hpp"
@@ -119,7 +119,6 @@ Base DimsLike<Base>::from(nb::handle object) {
 
 template struct DimsLike<Shape>;
 template struct DimsLike<Strides>;
-template struct DimsLike<Coordinate>;
 template struct DimsLike<Axes>;
 
 }  // namespace ovl::python

@@ -1,7 +1,6 @@
 #include "plugins/cpu/blocks.hpp"
 
 #include <cstdlib>
-#include <limits>
 #include <numeric>
 
 #include "plugins/cpu/kernels/kernels.hpp"

@@ -45,11 +45,14 @@ void for_each_word(const ovl_copy_op& copy, std::int64_t streaming_bytes, const 
   }
 }
 
+/// How many words `for_each_word` visits.
+std::size_t word_count(const ovl_copy_op& copy) { return 2 + 3 * std::size_t{copy.rank}; }
+
 [[gnu::noinline]] void replan(CachedCopier::Entry& entry, const Kernels& kernels,
                               const ovl_copy_op& copy, std::int64_t streaming_bytes) {
   // Until its key is whole, a failure leaves an entry that matches nothing.
   entry.key.clear();
-  entry.key.reserve(2 + 3 * std::size_t{copy.rank});
+  entry.key.reserve(word_count(copy));
   entry.copier.plan(kernels, copy, streaming_bytes);
   for_each_word(copy, streaming_bytes, [&](std::int64_t word) { entry.key.push_back(word); });
 }
@@ -69,7 +72,7 @@ CachedCopier::CachedCopier(const Kernels& kernels, const ovl_copy_op& copy,
     *slot = std::make_unique<Entry>();
   }
   entry_ = slot->get();
-  std::int64_t differences = entry_->key.size() == 2 + 3 * std::size_t{copy.rank} ? 0 : 1;
+  std::int64_t differences = entry_->key.size() == word_count(copy) ? 0 : 1;
   if (differences == 0) {
     const std::int64_t* known = entry_->key.data();
     for_each_word(copy, streaming_bytes,
