@@ -12,6 +12,7 @@ TYPES = {
     "boolean": torch.bool,
     "u8": torch.uint8,
     "i8": torch.int8,
+    "i16": torch.int16,
     "i32": torch.int32,
     "i64": torch.int64,
     "f8e4m3": torch.float8_e4m3fn,
@@ -70,13 +71,8 @@ def repeated(work: Callable[[], object]) -> Repeat:
 class Bridge:
     def __init__(self, bridge: Path, device: str) -> None:
         self.device = torch.device(device)
-        self.on_gpu = self.device.type == "cuda"
         self.path = bridge.resolve()
-        self.native_stream = None
-        if self.on_gpu:
-            torch.cuda.set_device(self.device)
-            torch.cuda.set_stream(torch.cuda.Stream())
-            self.native_stream = torch.cuda.current_stream().cuda_stream
+        self.native_stream: int | None = None
 
     @cached_property
     def bridge(self) -> ctypes.CDLL:
@@ -100,26 +96,14 @@ class Bridge:
     def ours(self, times: int) -> None:
         self.call("run", ctypes.c_size_t(times))
 
-    def settle(self) -> None:
-        if self.on_gpu:
-            torch.cuda.synchronize()
-
     def seconds(self, repeat: Repeat, times: int) -> float:
-        self.settle()
-        if not self.on_gpu:
-            began = time.perf_counter()
-            repeat(times)
-            return time.perf_counter() - began
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
+        began = time.perf_counter()
         repeat(times)
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) / 1e3
+        return time.perf_counter() - began
 
-    def nanoseconds(self, repeat: Repeat) -> float:
+    def nanoseconds(self, repeat: Repeat, least_seconds: float = 0.01) -> float:
         repeat(1)
         times = 2
-        while self.seconds(repeat, times) < 0.01:
+        while self.seconds(repeat, times) < least_seconds:
             times *= 2
         return min(self.seconds(repeat, times) for _ in range(5)) / times * 1e9

@@ -141,15 +141,14 @@ OTHERS = [
 ]
 
 # Each with the place of its source and of its result.
-ON_A_GPU = [
-    *(
-        (case, "device", "device")
-        for case in HEADLINE
-        if case.kind in ("create", "copy", "normalize")
-    ),
+TRANSFERS = [
     (copy("upload 64 MiB, pinned", "f32", dense(1 << 24)), "pinned", "device"),
     (copy("upload 64 MiB", "f32", dense(1 << 24)), "pageable", "device"),
     (copy("download 64 MiB", "f32", dense(1 << 24)), "device", "pageable"),
+    (copy("upload 4 KiB", "f32", dense(1024)), "pageable", "device"),
+    (copy("download 4 KiB", "f32", dense(1024)), "device", "pageable"),
+    (copy("upload 602 KB", "f32", dense(3, 224, 224)), "pageable", "device"),
+    (copy("download 602 KB", "f32", dense(3, 224, 224)), "device", "pageable"),
     (copy("upload 2^24 f32 as f16", "f32 f16", dense(1 << 24)), "pageable", "device"),
     (copy("upload ROI 3x640x640 of f32 1080p", "f32", PLANES_ROI), "pageable", "device"),
     (copy("download ROI 3x640x640 of f32 1080p", "f32", PLANES_ROI), "device", "pageable"),

@@ -64,12 +64,12 @@ def torch_forms(case: Case, tensors: Inputs, _libraries: Path) -> Forms:
     return forms.get(case.kind, [])
 
 
-def own_form(case: Case, tensors: Inputs, new: bool) -> Callable[[], Any]:
+def own_form(case: Case, tensors: Inputs, new: bool, stream: Any = None) -> Callable[[], Any]:
     """Ours, through the Python package."""
     import openvino_like as ovl
 
     to, x, *rest = [
-        ovl.from_dlpack(t).reinterpret(ovl.ElementType(case.packed.get(k, NAMES[t.dtype])))
+        ovl.from_dlpack(t, stream=stream).reinterpret(ovl.ElementType(case.packed.get(k, NAMES[t.dtype])))
         for k, t in enumerate(tensors)
     ]
     y = rest[0] if rest else x
@@ -77,27 +77,27 @@ def own_form(case: Case, tensors: Inputs, new: bool) -> Callable[[], Any]:
     scaling = ovl.Quantization(y, rest[1] if len(rest) > 1 else None, axis, case.block)
 
     def append() -> None:
-        rows = ovl.TensorList(x.shape, x.element_type)
+        rows = ovl.TensorList(x.shape, x.element_type, allocator=x.device)
         for _ in range(len(to)):
-            rows.push_back(x)
+            rows.push_back(x, stream=stream)
         if not new:
-            rows.as_tensor().copy_to(to)
+            rows.as_tensor().copy_to(to, stream=stream)
 
     reduction = ovl.Reduction.__members__.get(case.kind, ovl.Reduction.sum)
     forms: dict[str, Callable[[], Any]] = {
-        "copy": lambda: x.copy_to(to),
-        "fill": lambda: to.fill(3),
-        "quantize": lambda: ovl.quantize(x, scaling, to.element_type, out=out),
-        "dequantize": lambda: ovl.dequantize(x, scaling, to.element_type, out=out),
-        "gather": lambda: ovl.gather(x, y, axis, out=out),
-        "scatter": lambda: ovl.scatter(x, y, to, axis),
-        "repeat": lambda: ovl.repeat(x, y, axis, out=out),
-        "concat": lambda: ovl.concat(inputs, axis, out=out),
-        "stack": lambda: ovl.stack(inputs, axis, out=out),
-        "allclose": lambda: ovl.allclose(x, y) if new else to.fill(ovl.allclose(x, y)),
-        "equal": lambda: ovl.equal(x, y) if new else to.fill(ovl.equal(x, y)),
+        "copy": lambda: x.copy_to(to, stream=stream),
+        "fill": lambda: to.fill(3, stream=stream),
+        "quantize": lambda: ovl.quantize(x, scaling, to.element_type, out=out, stream=stream),
+        "dequantize": lambda: ovl.dequantize(x, scaling, to.element_type, out=out, stream=stream),
+        "gather": lambda: ovl.gather(x, y, axis, out=out, stream=stream),
+        "scatter": lambda: ovl.scatter(x, y, to, axis, stream=stream),
+        "repeat": lambda: ovl.repeat(x, y, axis, out=out, stream=stream),
+        "concat": lambda: ovl.concat(inputs, axis, out=out, stream=stream),
+        "stack": lambda: ovl.stack(inputs, axis, out=out, stream=stream),
+        "allclose": lambda: ovl.allclose(x, y, stream=stream) if new else to.fill(ovl.allclose(x, y)),
+        "equal": lambda: ovl.equal(x, y, stream=stream) if new else to.fill(ovl.equal(x, y)),
         "append": append,
-        reduction.name: lambda: ovl.segment_reduce(x, y, reduction, out=out),
+        reduction.name: lambda: ovl.segment_reduce(x, y, reduction, out=out, stream=stream),
     }
     return forms[case.kind]
 
@@ -203,28 +203,9 @@ def open3d_forms(case: Case, tensors: Inputs, libraries: Path) -> Forms:
     return [lambda: library.open3d_sum(*arguments)]
 
 
-def cub_forms(case: Case, tensors: Inputs, libraries: Path) -> Forms:
-    if not is_plain_sum(case, tensors):
-        return []
-    cub_sum = ctypes.CDLL(str(libraries / "libbench_cub_bridge.so")).cub_sum
-    to, x, splits = tensors
-    size = ctypes.c_size_t()
-    stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-    arguments = ctypes.byref(size), pointer(x), pointer(splits), len(to), pointer(to), stream
-    cub_sum(None, *arguments)
-    scratch = torch.empty(size.value + 1, dtype=torch.uint8, device=x.device)
-
-    def run() -> None:
-        if error := cub_sum(pointer(scratch), *arguments):
-            raise RuntimeError(f"CUDA error {error}")
-
-    return [run]
-
-
 PEERS = {
     "PyTorch": torch_forms,
     "NumPy": numpy_forms,
     "ONNX Runtime": onnxruntime_forms,
     "Open3D": open3d_forms,
-    "CUB": cub_forms,
 }

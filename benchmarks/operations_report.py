@@ -26,12 +26,12 @@ from report import print_table
 
 def digest(result: Any) -> int:
     """The same for equal values, whatever the sign of a zero or the bits of a NaN."""
-    values = torch.as_tensor(result).cpu().to(torch.float32).nan_to_num(0.5) + 0
+    values = torch.as_tensor(result).to(torch.float32).nan_to_num(0.5) + 0
     return zlib.crc32(np.ascontiguousarray(values.numpy()).data)
 
 
 def measure(name: str, case: Case, bridge: Bridge, libraries: Path) -> dict[str, Any] | None:
-    tensors = [tensor.to(bridge.device) for tensor in case.make()]
+    tensors = case.make()
     if name == "Python":
         own_form(case, tensors, False)()
         time = bridge.nanoseconds(repeated(own_form(case, tensors, case.new)))
@@ -43,12 +43,6 @@ def measure(name: str, case: Case, bridge: Bridge, libraries: Path) -> dict[str,
         bridge.prepare(case.kind, buffers, case.axis, case.block, case.new)
         time = bridge.nanoseconds(bridge.ours)
         return {"time": time, "digests": [digest(tensors[0])], "traffic": case.traffic(tensors)}
-    if name == "limit":
-        source = torch.zeros(
-            sum(case.traffic(tensors)) // 2, dtype=torch.uint8, device=bridge.device
-        )
-        copy = source.clone().copy_
-        return {"time": bridge.nanoseconds(repeated(lambda: copy(source))), "digests": []}
     forms = PEERS[name](case, tensors, libraries)
     results = [form() for form in forms]
     digests = [digest(tensors[0] if result is None else result) for result in results]
@@ -56,9 +50,7 @@ def measure(name: str, case: Case, bridge: Bridge, libraries: Path) -> dict[str,
     return {"time": min(times), "digests": digests} if forms else None
 
 
-def find_contestants(libraries: Path, on_gpu: bool) -> list[str]:
-    if on_gpu:
-        return ["ours", "limit", "PyTorch", "CUB"]
+def find_contestants(libraries: Path) -> list[str]:
     present = {
         "ONNX Runtime": all(map(importlib.util.find_spec, ["onnx", "onnxruntime"])),
         "Open3D": (libraries / "libbench_open3d_bridge.so").exists(),
@@ -69,7 +61,6 @@ def find_contestants(libraries: Path, on_gpu: bool) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder that holds bin and lib")
-    parser.add_argument("--device", default="cpu", help='such as "cuda:0"')
     parser.add_argument("--others", action="store_true", help="other sizes, types and axes")
     parser.add_argument("--python", action="store_true", help="ours through the Python package")
     parser.add_argument("--filter", default="", help="a regular expression for the cases' titles")
@@ -82,16 +73,15 @@ def main() -> None:
     ]
     libraries = options.build.resolve() / "lib"
     if options.contestant:
-        bridge = Bridge(libraries / "libbench_bridge.so", options.device)
+        bridge = Bridge(libraries / "libbench_bridge.so", "cpu")
         print(json.dumps([measure(options.contestant, case, bridge, libraries) for case in cases]))
         return
 
-    on_gpu = options.device != "cpu"
     times: list[dict[str, float]] = [defaultdict(lambda: float("inf")) for _ in cases]
     ours: list[Any] = []
     for turn in range(options.rounds):
         print(f"Round {turn + 1} of {options.rounds}", file=sys.stderr)
-        names = find_contestants(libraries, on_gpu) + ["Python"] * options.python
+        names = find_contestants(libraries) + ["Python"] * options.python
         for name in (n for n in names if n not in options.skip):
             command = [sys.executable, "-B", *sys.argv, "--contestant", name]
             results = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
@@ -103,13 +93,13 @@ def main() -> None:
                     row[name] = min(row[name], result["time"])
         # Smaller cases are limited by the cost of a call, which has no physical floor.
         for row, (read, written) in zip(times, (own["traffic"] for own in ours), strict=True):
-            if read + written >= 1 << 18 and not on_gpu:
+            if read + written >= 1 << 18:
                 with Contestant([str(options.build / "bin" / "bench_limit")]) as limit:
                     time = limit.nanoseconds(f"traffic u8 u8 {read} 0 1 {written} 0 1")
                     row["limit"] = min(row["limit"], time or row["limit"])
     for row in times if options.python else []:
         row["ours"] = row.pop("Python")
-    print(f"PyTorch {torch.__version__}; NumPy {np.__version__}; on {options.device}\n")
+    print(f"PyTorch {torch.__version__}; NumPy {np.__version__}\n")
     print_table([case.title for case in cases], [dict(row) for row in times])
 
 
