@@ -7,6 +7,7 @@ target_link_libraries(test_support PUBLIC openvino_like::io GTest::gmock)
 
 add_library(emulated_gpu STATIC support/emulated_gpu.cpp)
 target_include_directories(emulated_gpu PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(emulated_gpu PRIVATE -O1)
 target_link_libraries(emulated_gpu PRIVATE openvino_like_cuda_plan)
 
 add_library(fake_device STATIC support/fake_device.cpp)

@@ -78,7 +78,9 @@ enum {
   OVL_MEMORY_HOST = 0,   /* Only the CPU plugin meets this. */
   OVL_MEMORY_PINNED = 1, /* Host memory that this plugin's devices can transfer to and from. */
   OVL_MEMORY_DEVICE = 2, /* The host never reads it, so a base may be any non-null handle. */
-  OVL_MEMORY_INLINE = 3  /* The one source value of a fill. Copy it before submit returns. */
+  /* One value on the host: the source of a fill, or a transform's a or b. Copy it before submit
+   * returns. */
+  OVL_MEMORY_INLINE = 3
 };
 
 /* Element (i0, i1, ...) lies offset + i0 * strides[0] + i1 * strides[1] + ... elements from base.

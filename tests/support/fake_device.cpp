@@ -106,15 +106,16 @@ class Queued {
       extents_.assign(copy->extents, copy->extents + copy->rank);
       for (const ovl_operand* operand : operands_of(*copy)) {
         strides_.emplace_back(operand->strides, operand->strides + copy->rank);
-      }
-      if (copy->src.memory == OVL_MEMORY_INLINE) {
-        std::memcpy(value_.data(), numeric::first_element(copy->src),
-                    numeric::type_of(copy->src).size());
+        if (operand->memory == OVL_MEMORY_INLINE) {
+          const std::byte* value = numeric::first_element(*operand);
+          values_.emplace_back(value, value + numeric::type_of(*operand).size());
+        }
       }
     }
   }
 
-  void operator()() {
+  /// Null if its memory is not live.
+  const ovl_op* resolved() {
     if (ovl_copy_op* copy = copy_in(op_)) {
       copy->extents = extents_.data();
       auto strides = strides_.begin();
@@ -122,22 +123,7 @@ class Queued {
         operand->strides = (strides++)->data();
       }
     }
-    if (!point_at_real_memory(op_)) {
-      return;
-    }
-    ++world().counters.copies_run;
-    if (cuda::is_flat(op_.op)) {
-      run_flat(*copy_in(op_));
-      return;
-    }
-    std::vector<std::uint64_t> scratch;
-    const auto take_scratch = [&](std::size_t bytes) {
-      scratch.assign(bytes / 8, 0x7DDDDDDDDDDDDDDD);
-      return scratch.data();
-    };
-    // A low limit makes ordinary tests split as only vast tensors would.
-    cuda::launch_all(op_.op,
-                     {[](const cuda::AnyLaunch& launch) { emulate(launch); }, take_scratch, 50000});
+    return point_at_real_memory(op_) ? &op_.op : nullptr;
   }
 
  private:
@@ -157,18 +143,10 @@ class Queued {
     return all;
   }
 
-  static void run_flat(const ovl_copy_op& copy) {
-    const std::size_t bytes =
-        static_cast<std::size_t>(copy.extents[0]) * numeric::type_of(copy.dst).size();
-    std::memcpy(numeric::first_element(copy.dst), numeric::first_element(copy.src), bytes);
-    const bool local = copy.src.memory == copy.dst.memory && copy.src.device == copy.dst.device;
-    world().counters.bytes_over_links += local ? 0 : bytes;
-  }
-
   /// For `count` elements `step` apart, and around each the copy's axes if it has strides.
   bool resolve_operand(ovl_operand& operand, std::int64_t count = 1, std::int64_t step = 1) {
     if (operand.memory == OVL_MEMORY_INLINE) {
-      operand.base = value_.data();
+      operand.base = values_[values_used_++].data();
       operand.offset = 0;
       return true;
     }
@@ -211,21 +189,62 @@ class Queued {
   Op op_;
   std::vector<std::int64_t> extents_;
   std::vector<std::vector<std::int64_t>> strides_;
-  std::array<std::byte, 16> value_{};
+  std::vector<std::vector<std::byte>> values_;
+  std::size_t values_used_ = 0;
+};
+
+bool is_flat(const ovl_op& op) {
+  const auto& copy = reinterpret_cast<const ovl_copy_op&>(op);
+  return op.kind == OVL_OP_COPY && numeric::is_plain(copy) &&
+         !numeric::type_of(copy.dst).is_packed() && copy.rank == 1 && copy.dst.strides[0] == 1 &&
+         copy.src.strides[0] == 1 && copy.src.memory != OVL_MEMORY_INLINE;
+}
+
+struct QueuedBatch {
+  void operator()() {
+    std::vector<const ovl_op*> for_kernels;
+    for (auto& queued : ops) {
+      const ovl_op* op = std::visit([](auto& whole) { return whole.resolved(); }, queued);
+      if (op == nullptr) {
+        continue;
+      }
+      ++world().counters.copies_run;
+      const bool crosses = cuda::is_transfer(*op, board->index);
+      if (!crosses && !board->flat_only) {
+        for_kernels.push_back(op);
+        continue;
+      }
+      const auto& copy = *reinterpret_cast<const ovl_copy_op*>(op);
+      const std::size_t bytes =
+          static_cast<std::size_t>(copy.extents[0]) * numeric::type_of(copy.dst).size();
+      std::memcpy(numeric::first_element(copy.dst), numeric::first_element(copy.src), bytes);
+      world().counters.bytes_over_links += crosses ? bytes : 0;
+    }
+    EmulatedGpu gpu;
+    // Low limits make ordinary tests take the paths of vast tensors.
+    gpu.most_elements = 50000;
+    gpu.least_tiled_elements = 200;
+    gpu.most_unshared_bytes = 20000;
+    cuda::launch_all(for_kernels, unordered, gpu);
+  }
+
+  const Board* board;
+  bool unordered;
+  std::vector<std::variant<Queued<ovl_copy_op>, Queued<ovl_index_op>, Queued<ovl_reduce_op>,
+                           Queued<ovl_compare_op>>>
+      ops{};
 };
 
 bool accepts(const Board& board, const ovl_op& op) {
-  bool from_peer = false;
-  if (op.kind == OVL_OP_COPY) {
-    const auto& copy = reinterpret_cast<const ovl_copy_op&>(op);
-    from_peer = copy.src.memory == OVL_MEMORY_DEVICE && copy.src.device != board.index;
-    const bool crosses =
-        from_peer || copy.src.memory == OVL_MEMORY_PINNED || copy.dst.memory == OVL_MEMORY_PINNED;
-    if (crosses && !cuda::is_flat(op)) {
-      world().violations.emplace_back("a transfer was not flat");
-    }
+  if (!cuda::is_transfer(op, board.index)) {
+    return board.flat_only ? is_flat(op) : cuda::has_kernels(op);
   }
-  return board.flat_only ? !from_peer && cuda::is_flat(op) : cuda::has_kernels(op);
+  if (!is_flat(op)) {
+    world().violations.emplace_back("a transfer was not flat");
+  }
+  const ovl_operand& source = reinterpret_cast<const ovl_copy_op&>(op).src;
+  const bool from_peer = source.memory == OVL_MEMORY_DEVICE && source.device != board.index;
+  return is_flat(op) && !(board.flat_only && from_peer);
 }
 
 ovl_status report(ovl_status status, ovl_message* message, const char* text) {
@@ -252,14 +271,16 @@ ovl_status submit(void* device, const ovl_context* context, const ovl_op* const*
       return OVL_UNSUPPORTED;
     }
     Queue& queue = live_queue(context->stream);
-    for (std::size_t index = 0; index < count; ++index) {
-      if (std::exchange(world().fails_next_copy, false)) {
-        queue.tasks.emplace_back([&queue] { queue.failed = true; });
-      } else {
-        numeric::visit_descriptor(*ops[index],
-                                  [&](const auto& op) { queue.tasks.emplace_back(Queued(op)); });
-      }
+    if (std::exchange(world().fails_next_copy, false)) {
+      queue.tasks.emplace_back([&queue] { queue.failed = true; });
+      return OVL_OK;
     }
+    QueuedBatch batch{static_cast<Board*>(device), context->unordered != 0};
+    for (const ovl_op* op : std::span(ops, count)) {
+      numeric::visit_descriptor(*op,
+                                [&](const auto& whole) { batch.ops.emplace_back(Queued(whole)); });
+    }
+    queue.tasks.emplace_back(std::move(batch));
     return OVL_OK;
   });
 }

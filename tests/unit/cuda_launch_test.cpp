@@ -17,14 +17,36 @@ struct Side {
   Strides strides;
 };
 
-std::vector<Launch> launches_of(const Shape& shape, const Side& to, const Side& from) {
+/// Runs only the first and the last block of each launch, if `runs`.
+struct Recorder final : Launcher {
+  void launch(const AnyLaunch& any) override {
+    const auto* move = std::get_if<const MoveLaunch*>(&any);
+    kernels.push_back(move != nullptr ? "move " + std::to_string((*move)->move.width)
+                      : std::holds_alternative<const RunLaunch*>(any)  ? "runs"
+                      : std::holds_alternative<const TileLaunch*>(any) ? "tiles"
+                                                                       : "convert");
+    if (runs) {
+      test::emulate(any, 0);
+      test::emulate(any, grid_of(any).blocks - 1);
+    }
+  }
+  void* scratch(std::size_t /*bytes*/) override { return nullptr; }
+
+  bool runs = false;
+  std::vector<std::string> kernels;
+};
+
+std::vector<std::string> launches_of(const Shape& shape, const Side& to, const Side& from,
+                                     bool runs = false) {
   const std::array<detail::CopyOperand, 2> operands{
       {{to.base, 0, to.type, &shape, &to.strides, OVL_MEMORY_DEVICE},
        {from.base, 0, from.type, &shape, &from.strides, OVL_MEMORY_DEVICE}}};
   const detail::CopyPlan plan(operands, OVL_TRANSFORM_NONE);
-  std::vector<Launch> launches;
-  for_each_launch(plan.descriptor(), [&](const Launch& launch) { launches.push_back(launch); });
-  return launches;
+  const ovl_op* const op = &plan.descriptor().op;
+  Recorder recorder;
+  recorder.runs = runs;
+  launch_all({&op, 1}, false, recorder);
+  return recorder.kernels;
 }
 
 TEST(CudaLaunch, DivisorIsExactBelowTwoToThe31) {
@@ -43,15 +65,14 @@ TEST(CudaLaunch, DivisorIsExactBelowTwoToThe31) {
 
 TEST(CudaLaunch, PicksTheKernelAndTheWidestWord) {
   alignas(16) std::array<char, 32> memory{};
-  const Side dense{memory.data(), element::f16, {64, 1}};
-  const auto only = [&](const Side& from) { return launches_of({64, 64}, dense, from).at(0); };
-  EXPECT_EQ(only({memory.data(), element::f16, {72, 1}}).width, 16);
-  EXPECT_EQ(only({memory.data(), element::f16, {66, 1}}).width, 4);
-  EXPECT_EQ(only({memory.data() + 1, element::f16, {72, 1}}).width, 1);
-  EXPECT_EQ(only({memory.data(), element::f16, {1, 64}}).kernel, Kernel::transposing_move);
-  EXPECT_EQ(only({memory.data(), element::f32, {1, 64}}).kernel, Kernel::transposing_convert);
-  EXPECT_THAT(only({memory.data(), element::f32, {65, 1}}).vectors,
-              testing::ElementsAre(true, false));
+  const Side dense{memory.data() + 16, element::f16, {512, 1}};
+  const auto only = [&](const Side& from) { return launches_of({512, 512}, dense, from).at(0); };
+  EXPECT_EQ(only({memory.data(), element::f16, {520, 1}}), "move 16");
+  EXPECT_EQ(only({memory.data(), element::f16, {516, 1}}), "move 8");
+  EXPECT_EQ(only({memory.data() + 1, element::f16, {520, 1}}), "runs");
+  EXPECT_EQ(only({memory.data(), element::f16, {1, 512}}), "tiles");
+  EXPECT_EQ(only({memory.data(), element::f32, {1, 512}}), "tiles");
+  EXPECT_EQ(only({memory.data(), element::f32, {520, 1}}), "convert");
 }
 
 TEST(CudaLaunch, EveryKernelReachesTheEndOfMoreThanTwoToThe32Elements) {
@@ -70,9 +91,8 @@ TEST(CudaLaunch, EveryKernelReachesTheEndOfMoreThanTwoToThe32Elements) {
       destination[kSide * kSide - 1] = 0;
       source[(kSide - 1) * (strides[0] + strides[1])] = 42;
       const auto launches = launches_of({kSide, kSide}, {destination, type, {kSide, 1}},
-                                        {source, element::u8, strides});
+                                        {source, element::u8, strides}, true);
       EXPECT_GE(launches.size(), 3U);
-      test::emulate(launches.back(), launches.back().blocks - 1);
       EXPECT_EQ(destination[kSide * kSide - 1], 42) << type << strides;
     }
   }

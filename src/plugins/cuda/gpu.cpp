@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <limits>
 #include <map>
-#include <memory>
+#include <utility>
 
-#include "plugins/cuda/row_plan.hpp"
+#include "plugins/cuda/kernels/entries.hpp"
+#include "plugins/cuda/plan/plan.hpp"
 
 namespace ovl::cuda {
 namespace {
@@ -51,6 +53,45 @@ Gpu& opened(int ordinal) {
   const std::scoped_lock lock(open_gpus().mutex);
   return *open_gpus().by_ordinal.at(ordinal);
 }
+
+class StreamLauncher final : public Launcher {
+ public:
+  StreamLauncher(const Gpu& gpu, cudaStream_t stream) : gpu_(gpu), stream_(stream) {}
+  StreamLauncher(const StreamLauncher&) = delete;
+  StreamLauncher& operator=(const StreamLauncher&) = delete;
+  ~StreamLauncher() {
+    if (scratch_ != nullptr) {
+      static_cast<void>(cudaFreeAsync(scratch_, stream_));
+    }
+  }
+
+  void launch(const AnyLaunch& any) override {
+    cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization, {}, {}};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const Grid& grid = grid_of(any);
+    const cudaLaunchConfig_t config{grid.blocks, kBlockThreads, grid.shared_bytes,
+                                    stream_,     &early,        knobs().pdl ? 1U : 0U};
+    void* argument = std::visit([](const void* launch) { return const_cast<void*>(launch); }, any);
+    check(cudaLaunchKernelExC(&config, kernel_of(any), &argument), "cudaLaunchKernelExC");
+  }
+
+  // A graph can capture memory that is taken and freed within it.
+  void* scratch(std::size_t bytes) override {
+    release_scratch();
+    return scratch_ = gpu_.allocate(OVL_MEMORY_DEVICE, bytes, kAlignment, stream_);
+  }
+
+  void release_scratch() {
+    if (scratch_ != nullptr) {
+      check(cudaFreeAsync(std::exchange(scratch_, nullptr), stream_), "cudaFreeAsync");
+    }
+  }
+
+ private:
+  const Gpu& gpu_;
+  cudaStream_t stream_;
+  void* scratch_ = nullptr;
+};
 
 }  // namespace
 
@@ -149,27 +190,24 @@ ovl_memory_report Gpu::trim(std::size_t keep_bytes) const {
   return report;
 }
 
-void Gpu::run(const ovl_op& op, cudaStream_t stream) const {
-  if (is_flat(op)) {
-    run_flat(reinterpret_cast<const ovl_copy_op&>(op), stream);
-    return;
-  }
-  // A graph can capture memory that is taken and freed within it.
-  const auto release = [stream](void* block) { static_cast<void>(cudaFreeAsync(block, stream)); };
-  std::unique_ptr<void, decltype(release)> scratch(nullptr, release);
-  launch_all(op, {[=](const AnyLaunch& launch) {
-                    check(launch_kernel(launch, stream), "cudaLaunchKernel");
-                  },
-                  [&](std::size_t bytes) {
-                    scratch.reset(allocate(OVL_MEMORY_DEVICE, bytes, kAlignment, stream));
-                    return scratch.get();
-                  }});
-  if (scratch) {
-    check(cudaFreeAsync(scratch.release(), stream), "cudaFreeAsync");
+void Gpu::run(std::span<const ovl_op* const> ops, bool unordered, cudaStream_t stream) const {
+  const auto crosses = [&](const ovl_op* op) {
+    return is_transfer(*op, static_cast<std::uint32_t>(ordinal_));
+  };
+  while (!ops.empty()) {
+    const auto count = static_cast<std::size_t>(std::ranges::find_if(ops, crosses) - ops.begin());
+    if (count == 0) {
+      transfer(*reinterpret_cast<const ovl_copy_op*>(ops.front()), stream);
+    } else {
+      StreamLauncher launcher(*this, stream);
+      launch_all(ops.first(count), unordered, launcher);
+      launcher.release_scratch();
+    }
+    ops = ops.subspan(std::max<std::size_t>(count, 1));
   }
 }
 
-void Gpu::run_flat(const ovl_copy_op& copy, cudaStream_t stream) const {
+void Gpu::transfer(const ovl_copy_op& copy, cudaStream_t stream) const {
   void* to = numeric::first_element(copy.dst);
   const void* from = numeric::first_element(copy.src);
   const std::size_t bytes =

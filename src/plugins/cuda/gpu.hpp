@@ -1,15 +1,16 @@
 #pragma once
 
-// One GPU, through the CUDA runtime. C++17, since launch.cu includes it.
+// One GPU, through the CUDA runtime.
 
 #include <cuda_runtime_api.h>
 
 #include <mutex>
 #include <set>
+#include <span>
 #include <stdexcept>
 #include <string>
 
-#include "plugins/cuda/kernels/launch.hpp"
+#include "openvino_like/plugin.h"
 #include "plugins/cuda/pinned_cache.hpp"
 
 namespace ovl::cuda {
@@ -21,8 +22,6 @@ struct Failure : std::runtime_error {
 
 /// Throws unless a CUDA call succeeded.
 void check(cudaError_t result, const char* function);
-
-cudaError_t launch_kernel(const AnyLaunch& any, cudaStream_t stream);
 
 /// Makes a GPU current, then restores the thread's own context. Restoring its device instead would
 /// create a context on GPU 0 for a thread that had none. Meanwhile the thread's capture mode is
@@ -52,12 +51,12 @@ class Gpu {
                  cudaStream_t stream) const;
   void deallocate(std::uint32_t memory, void* base, std::size_t bytes, cudaStream_t stream) const;
   ovl_memory_report trim(std::size_t keep_bytes) const;
-  void run(const ovl_op& op, cudaStream_t stream) const;
+  void run(std::span<const ovl_op* const> ops, bool unordered, cudaStream_t stream) const;
 
  private:
   Gpu(int ordinal, cudaMemPool_t pool) : ordinal_(ordinal), pool_(pool) {}
 
-  void run_flat(const ovl_copy_op& copy, cudaStream_t stream) const;
+  void transfer(const ovl_copy_op& copy, cudaStream_t stream) const;
 
   /// Lets another GPU read this one's pool directly, where the hardware allows. Otherwise the
   /// driver takes peer copies through the host.

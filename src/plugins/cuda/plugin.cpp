@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "plugins/cuda/gpu.hpp"
-#include "plugins/cuda/row_plan.hpp"
+#include "plugins/cuda/plan/plan.hpp"
 
 namespace ovl::cuda {
 namespace {
@@ -132,9 +132,7 @@ ovl_status submit(void* device, const ovl_context* context, const ovl_op* const*
         throw Failure(OVL_UNSUPPORTED, "there is no kernel for this operation.");
       }
     }
-    for (std::size_t index = 0; index < count; ++index) {
-      gpu.run(*ops[index], as_stream(context->stream));
-    }
+    gpu.run({ops, count}, context->unordered != 0, as_stream(context->stream));
   });
 }
 

@@ -3,39 +3,64 @@
 
 #include "openvino_like/rows.hpp"
 #include "runtime/devices/dispatch.hpp"
-#include "runtime/ops/copy.hpp"
+#include "runtime/ops/submit.hpp"
 
 namespace ovl {
 namespace {
 
 using namespace detail;
 
-/// Copies between ordinary host memory, which the plugin may share among its threads as a whole.
+/// Copies into parts of one tensor, which a plugin may share among its threads or launches as a
+/// whole.
 class Batch {
  public:
-  Batch(const char* call, const Stream& stream) : call_(call), stream_(stream) {}
+  static bool pays(const TensorImpl& whole, std::size_t copies) {
+    // On the host, below these sizes, planning ahead costs more than a second thread could save.
+    return whole.storage->tracked
+               ? device_of(whole) != nullptr
+               : whole.bytes() >= std::max<std::size_t>(128 << 10, 2048 * copies);
+  }
 
-  void add(const TensorImpl& source, const TensorImpl& destination) {
-    const std::array operands{operand_of(destination), operand_of(source)};
+  Batch(const char* call, const TensorImpl& whole, const Stream& stream)
+      : call_(call), stream_(stream), device_(device_of(whole)), tensors_{&whole} {}
+
+  bool takes(const TensorImpl& source) const {
+    return source.size != 0 &&
+           (device_ != nullptr ? device_of(source) == device_ : !source.storage->tracked);
+  }
+
+  void add(const TensorImpl& source, const TensorImpl& part) {
+    const std::array operands{placed(part, OVL_MEMORY_HOST), placed(source, OVL_MEMORY_HOST)};
     ops_.push_back(&plans_.emplace_back(operands, OVL_TRANSFORM_NONE).descriptor().op);
-    elements_ += destination.size;
+    tensors_.push_back(&source);
+    elements_ += part.size;
     // A plan takes some kibibytes.
-    if (ops_.size() == 64) {
+    if (ops_.size() == kMostCopies) {
       run();
     }
   }
 
-  void run() {
-    if (!ops_.empty()) {
+  /// False if a device has declined any of the copies.
+  bool run() {
+    if (!ops_.empty() && device_ == nullptr) {
       dispatch(call_, ops_, std::exchange(elements_, 0), Access::impl(stream_));
+    } else if (!ops_.empty()) {
+      accepted_ = accepted_ && submit_batch(call_, *device_, tensors_, ops_, stream_);
     }
     ops_.clear();
     plans_.clear();
+    tensors_.resize(1);
+    return accepted_;
   }
 
  private:
+  static constexpr std::size_t kMostCopies = 104;
+
   const char* call_;
   const Stream& stream_;
+  const DeviceImpl* device_;
+  std::vector<const TensorImpl*> tensors_;
+  bool accepted_ = true;
   std::list<CopyPlan> plans_;
   std::vector<const ovl_op*> ops_;
   std::size_t elements_ = 0;
@@ -96,37 +121,46 @@ class Joining {
     return same;
   }
 
-  /// One view slides along the destination.
   void write(const std::vector<Tensor>& inputs, const TensorImpl& destination,
              const Stream& stream) const {
     if (destination.size == 0) {
       return;
     }
+    const auto copy_alone = [&](const TensorImpl& input, const TensorImpl& part) {
+      copy(call_, input, part, stream);
+    };
+    if (!Batch::pays(destination, inputs.size())) {
+      for_each_input(inputs, destination, copy_alone);
+      return;
+    }
+    Batch batch(call_, destination, stream);
+    for_each_input(inputs, destination, [&](const TensorImpl& input, const TensorImpl& part) {
+      batch.takes(input) ? batch.add(input, part) : copy_alone(input, part);
+    });
+    if (!batch.run()) {
+      for_each_input(inputs, destination, copy_alone);
+    }
+  }
+
+  /// Calls `visit(input, part)`. One view slides along the destination.
+  template <class Visit>
+  void for_each_input(const std::vector<Tensor>& inputs, const TensorImpl& destination,
+                      const Visit& visit) const {
     Tensor window = begin_view(destination);
     if (stacks_) {
       const auto axis = static_cast<int>(axis_);
       window = window.slice(axis, 0, 1).squeeze(axis);
     }
     TensorImpl& part = *Access::impl(window);
-    Batch batch(call_, stream);
-    // Below these sizes, planning ahead costs more than a second thread could save.
-    const bool batches =
-        destination.bytes() >= std::max<std::size_t>(128 << 10, 2048 * inputs.size()) &&
-        !destination.storage->tracked;
     for (const Tensor& input : inputs) {
       if (!stacks_) {
         part.shape[axis_] = impl(input).shape[axis_];
         finish_view(part);
       }
-      if (batches && part.size != 0 && !impl(input).storage->tracked) {
-        batch.add(impl(input), part);
-      } else {
-        copy(call_, impl(input), part, stream);
-      }
+      visit(impl(input), part);
       part.offset +=
           destination.strides[axis_] * static_cast<std::int64_t>(stacks_ ? 1 : part.shape[axis_]);
     }
-    batch.run();
   }
 
   const char* call_;

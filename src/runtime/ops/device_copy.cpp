@@ -101,15 +101,18 @@ void device_copy(const char* call, CopyTensors tensors, std::uint32_t transform,
   const Site target = device_of(*tensors[0]);
   const TensorImpl& source = *tensors[1];
   const bool plain = transform == OVL_TRANSFORM_NONE && source.type == tensors[0]->type;
-  const bool local = std::all_of(tensors.begin(), tensors.end(),
-                                 [&](const TensorImpl* t) { return device_of(*t) == target; });
+  const auto is_there = [&](const TensorImpl* t) { return device_of(*t) == target; };
+  // A lone value on the host travels inside the descriptor.
+  const auto is_at_hand = [&](const TensorImpl* t) {
+    return is_there(t) || (target != nullptr && t->size == 1 && !t->storage->tracked);
+  };
+  const bool local = std::ranges::all_of(tensors, is_there);
   // These need no memory and no wait, so a graph can capture them.
   if (local && plain) {
     submit_plain(call, *target, source, *tensors[0], stream);
     return;
   }
-  const bool fills = plain && target != nullptr && source.size == 1 && !source.storage->tracked;
-  if ((local || fills) &&
+  if ((plain || is_there(&source)) && std::ranges::all_of(tensors, is_at_hand) &&
       try_submit(call, *target, tensors, transform, stream, OVL_MEMORY_INLINE)) {
     return;
   }

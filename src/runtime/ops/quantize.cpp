@@ -74,15 +74,17 @@ class Scaling {
     }
     const Site site(call_, device_of(impl(source_)), stream);
     const auto operand = [&](const Tensor& tensor) {
-      return apart_from(call_, site.bring(tensor, element::f32), to, stream);
+      const bool stays = impl(tensor).size == 1 && device_of(impl(tensor)) == nullptr;
+      return apart_from(call_,
+                        (stays ? Site(call_, nullptr, stream) : site).bring(tensor, element::f32),
+                        to, stream);
     };
+    // The zero that leaves -0 as it is.
+    float no_offset = quantizes_ ? -0.0F : 0.0F;
     const Tensor scale = operand(given_.scale);
-    const Tensor zero =
-        given_.zero_point ? operand(given_.zero_point) : site.allocate(element::f32, {});
-    if (!given_.zero_point) {
-      // The zero that leaves -0 as it is.
-      fill(call_, impl(zero), quantizes_ ? -0.0F : 0.0F, stream);
-    }
+    const Tensor zero = given_.zero_point
+                            ? operand(given_.zero_point)
+                            : borrow_memory(element::f32, {}, 1, &no_offset, sizeof no_offset);
     if (given_.block_size == 0) {
       run(source_, destination, along_axis(zero), along_axis(scale), stream);
       return;

@@ -27,7 +27,8 @@ bool submit_batch(const char* call, const DeviceImpl& device, CopyTensors tensor
       memory->order_before(call, &queue, k == 0);
     }
   }
-  const ovl_context context{sizeof context, 0, queue.handle(), nullptr, nullptr, 0};
+  const ovl_context context{sizeof context, 0,       queue.handle(),
+                            nullptr,        nullptr, ops.size() > 1 ? 1U : 0U};
   Message message;
   const ovl_status status =
       device.table->submit(device.handle, &context, ops.data(), ops.size(), message.get());

@@ -12,12 +12,12 @@ namespace ovl::detail {
 /// A tensor in ordinary host memory is taken for `host_memory`.
 CopyOperand placed(const TensorImpl& tensor, std::uint16_t host_memory);
 
-/// False if the plugin declined.
+/// No descriptor may touch what another writes. False if the plugin declined.
 bool submit_batch(const char* call, const DeviceImpl& device, CopyTensors tensors,
                   std::span<const ovl_op* const> ops, const Stream& stream);
 
 /// False if the plugin declined. A tensor in ordinary host memory is taken for `host_memory`: a
-/// staging buffer, or the value of a fill.
+/// staging buffer, or an inline value.
 bool try_submit(const char* call, const DeviceImpl& device, CopyTensors tensors,
                 std::uint32_t transform, const Stream& stream,
                 std::uint16_t host_memory = OVL_MEMORY_PINNED);

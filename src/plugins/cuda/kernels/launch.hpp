@@ -1,189 +1,202 @@
 #pragma once
 
-// What one kernel launch is told. Like the kernels, this is C++17 that the CPU can run too.
+// What each kind of kernel is told. The driver copies it at every launch, so it is kept small.
 
-#include <cstdint>
 #include <variant>
 
 #include "core/descriptors.hpp"
 #include "core/indices.hpp"
+#include "plugins/cuda/kernels/chunk.hpp"
+#include "plugins/cuda/kernels/loops.hpp"
 
 namespace ovl::cuda {
 
-inline constexpr std::uint32_t kBlockThreads = 256;
+/// A copy with more axes takes several launches.
+inline constexpr int kMostAxes = 12;
 
-/// Positions in the arrays that hold something for each operand.
-enum Operand { kDst, kSrc, kA, kB, kOperandCount };
-
-struct alignas(16) Bits128 {
-  std::uint64_t low;
-  std::uint64_t high;
+struct Grid {
+  std::uint32_t blocks = 0;
+  std::uint32_t shared_bytes = 0;
 };
 
-/// Divides numbers below 2^31 by multiplying, since a GPU has no instruction for it.
-struct Divisor {
-  static Divisor by(std::uint32_t value) {
-    std::uint32_t shift = 0;
-    while ((std::uint64_t{1} << shift) < value) {
-      ++shift;
-    }
-    const std::uint64_t excess = (std::uint64_t{1} << shift) - value;
-    return {value, static_cast<std::uint32_t>((excess << 32) / value + 1), shift};
-  }
-
-  /// Returns the remainder, and leaves the quotient in `number`.
-  OVL_RULE std::uint32_t split(std::uint32_t& number) const {
-    const auto high = static_cast<std::uint32_t>(std::uint64_t{number} * multiplier >> 32);
-    const std::uint32_t quotient = (high + number) >> shift;
-    const std::uint32_t remainder = number - quotient * value;
-    number = quotient;
-    return remainder;
-  }
-
-  std::uint32_t value;
-  std::uint32_t multiplier;
-  std::uint32_t shift;
+/// A same-type copy, in aligned words.
+template <std::size_t kMostLoops>
+struct Move {
+  char* to;
+  const char* from;
+  std::uint32_t width;
+  Loops<2, kMostLoops> words;
 };
 
-struct Loop {
-  Divisor turns;
-  /// Bytes for each turn.
-  std::int64_t steps[kOperandCount];
+struct MoveLaunch : Grid {
+  Move<kMostAxes> move;
+  /// With a null source it fills.
+  Chunk value;
 };
 
-enum class Kernel : std::uint8_t { move, convert, transposing_move, transposing_convert };
+/// Moves that are independent of each other, such as those of a concatenation.
+template <std::size_t kMostMoves>
+struct BatchLaunch : Grid {
+  int count = 0;
+  std::uint32_t first_blocks[kMostMoves];
+  Move<2> moves[kMostMoves];
+};
 
-/// Covers fewer than 2^31 elements, so its indices have 32 bits. Its byte offsets have 64.
-struct Launch {
-  /// The most axes of length 2 or more that so few elements can have, and two that may have
-  /// length 1.
-  static constexpr int kMostLoops = 32;
+using ShortBatchLaunch = BatchLaunch<8>;
+/// As many as fit the 4 KiB of a kernel's arguments.
+using LongBatchLaunch = BatchLaunch<52>;
 
-  Kernel kernel;
-  /// Of a move: the bytes that a thread takes at once.
-  std::uint8_t width;
-  numeric::Hub hub;
+/// A same-type copy of dense runs at any addresses.
+struct RunLaunch : Grid {
+  char* to;
+  /// Null for a fill with `value`.
+  const char* from;
+  Chunk value;
+  Bounds readable;
+  std::int32_t run_bytes;
+  /// The fastest loop counts a run's chunks, and has no steps.
+  Loops<2, kMostAxes> chunks;
+};
+
+/// What happens to each value on its way.
+struct Conversion {
   element::Id to;
   element::Id from;
+  numeric::Hub hub;
   std::uint8_t transform;
   numeric::Grid grid;
+  /// The value, as a hub, of a transform's operand whose address is null.
+  alignas(8) char constants[2][8];
+};
+
+/// A conversion, in groups of elements along the destination's fastest axis.
+struct ConvertLaunch : Grid {
+  Conversion conversion;
   /// Such an operand has nibble addresses.
   bool packed[2];
-  /// The source of a move is `value`.
-  bool fills;
-  /// Whether a conversion may read or write each whole group as one vector.
+  /// Whether each whole group may be read or written as one vector.
   bool vectors[2];
-
-  std::uint32_t blocks;
-  /// Elements of a move, or groups of a conversion.
-  std::uint32_t items;
-  /// Columns run along the destination's fastest axis, and in a transpose rows along the source's.
-  std::uint32_t cols;
-  std::uint32_t rows;
-  std::int64_t col_steps[kOperandCount];
-  std::int64_t row_steps[kOperandCount];
+  std::uint32_t columns;
+  std::int32_t column_steps[kOperandCount];
   char* origins[kOperandCount];
-  Bits128 value;
-
-  /// What an item's or a tile's number counts through, fastest first: the columns, then the rows of
-  /// a transpose, then the other axes.
-  int loop_count;
-  Loop loops[kMostLoops];
+  Loops<kOperandCount, kMostAxes> groups;
 };
 
-/// A gather or a scatter: a move whose operand kA is the index, and whose table stays at row 0.
-struct IndexLaunch {
-  Launch move;
+/// A copy through shared memory, a tile to a block. The source's runs are fetched as they are, the
+/// elements go from that image to an image of the destination's runs, and those are written out.
+/// So device memory is only ever touched in chunks, whatever the layouts.
+struct TileLaunch : Grid {
+  static constexpr int kMostTileAxes = 8;
+
+  /// One side's runs. Each has the same misalignment in shared memory as in device memory.
+  struct Image {
+    /// Positions among the offsets of `chunks`.
+    enum { kInDevice, kInShared };
+
+    /// Where it starts in shared memory.
+    std::int32_t base;
+    /// From a run's lowest byte to its first element.
+    std::int32_t lead;
+    std::int32_t run_bytes;
+    /// The fastest loop counts a run's chunks, and has no steps.
+    Loops<2, kMostTileAxes + 1> chunks;
+  };
+
+  /// All tiles have one shape, so the last along an axis overlaps the one before it.
+  struct Tiles {
+    Divisor count;
+    std::uint32_t length;
+    std::uint32_t last_start;
+    std::int32_t steps[kOperandCount];
+  };
+
+  /// A thread takes a strand of elements that are evenly spaced along one axis. Its offsets are in
+  /// the two images, in the transform's operands, and along that axis.
+  enum { kAlong = kOperandCount, kStrandOffsets };
+
+  /// Bytes of an element, or 0 with a conversion.
+  std::uint32_t width;
+  Conversion conversion;
+  char* origins[kOperandCount];
+  Bounds readable;
+  Image images[2];
+  std::int32_t strand_steps[kStrandOffsets];
+  /// Strands that start at `long_strands` or later along their axis are one element shorter.
+  std::int32_t strand_length;
+  std::int32_t long_strands;
+  Loops<kStrandOffsets, kMostTileAxes> strands;
+  int tiled_axes;
+  Tiles tiles[kMostAxes];
+};
+
+/// A gather or a scatter: a move whose table stays at row 0.
+struct IndexLaunch : Grid {
+  char* to;
+  const char* from;
+  std::uint32_t width;
   numeric::IndexRule indices;
+  std::int64_t first_position;
   /// Bytes from one row of the table to the next.
   std::int64_t table_step;
-  /// For each row that a scatter names, the last position that does. Null if there is only one.
+  /// For each row that a scatter names, the last position that does. If it is null, each thread
+  /// looks through the later indices itself.
   const long long* winners;
   ovl_fault* fault;
-  std::uint32_t blocks;
+  /// Its offset kA is the position among the indices.
+  Loops<3, kMostAxes> words;
 };
 
-/// Fills in a scatter's winners, in two launches: the first only clears them.
-struct WinnerLaunch {
+/// Fills in a scatter's winners. Only a lone block can both clear and mark them.
+struct WinnerLaunch : Grid {
   numeric::IndexRule indices;
   long long* winners;
   bool clears;
-  std::uint32_t blocks;
+  bool marks;
 };
 
-/// A block's threads form tiles of `columns` by `lanes`, and a tile's lanes share its rows.
-struct ReduceLaunch {
-  enum class Stage : std::uint8_t {
-    /// A tile for each segment of at most `window` rows.
-    short_segments,
-    /// A tile for each `window` rows of the values. It holds parts of two long segments at most,
-    /// and
-    /// leaves their totals.
-    windows,
-    /// The same tiles. Where a long segment starts, its totals are joined.
-    joins,
-  };
-
-  Stage stage;
+/// A block's threads form teams of `columns` by `lanes`, and a team's lanes share the rows of one
+/// segment. A segment with too many rows for that is taken by the whole block, and one with more
+/// than `window` is cut at the multiples of that, for blocks that leave totals.
+struct ReduceLaunch : Grid {
   element::Id type;
   std::uint32_t reduction;
   numeric::IndexRule splits;
   const char* values;
   char* results;
+  std::int64_t width;
+  /// As powers of two.
+  std::uint32_t column_bits;
+  std::uint32_t lane_bits;
+  /// The teams that cover a row.
+  std::int64_t across;
+  std::int64_t window;
+  std::int64_t windows;
+  /// For each window, the long segment that starts in it, or -1.
+  std::int64_t* starters;
   /// 8 bytes for each column, twice for each window.
   char* totals;
-  std::int64_t width;
-  std::int64_t window;
-  /// Powers of two.
-  std::uint32_t columns;
-  std::uint32_t lanes;
-  /// Segments or windows, and the tiles across each.
-  std::int64_t units;
-  std::int64_t tiles_across;
+  /// The second launch joins the totals.
+  bool joins;
   std::int64_t first_block;
   ovl_fault* fault;
-  std::uint32_t blocks;
 };
 
-struct CompareLaunch {
+struct CompareLaunch : Grid {
   element::Id type;
   numeric::Closeness is_close;
   std::int64_t count;
   const char* actual;
   const char* expected;
   char* differs;
-  std::uint32_t blocks;
 };
 
-using AnyLaunch = std::variant<Launch, IndexLaunch, WinnerLaunch, ReduceLaunch, CompareLaunch>;
+using AnyLaunch =
+    std::variant<const MoveLaunch*, const ShortBatchLaunch*, const LongBatchLaunch*,
+                 const RunLaunch*, const ConvertLaunch*, const TileLaunch*, const IndexLaunch*,
+                 const WinnerLaunch*, const ReduceLaunch*, const CompareLaunch*>;
 
-/// Where an item or a tile starts in the first kOperands operands.
-template <std::size_t kOperands>
-struct Position {
-  Position() = default;
-  OVL_RULE Position(const Launch& launch, std::uint32_t number) {
-    for (std::size_t k = 0; k < kOperands; ++k) {
-      at[k] = launch.origins[k];
-    }
-    col_turn = step(launch.loops[0], number);
-    row_turn = launch.loop_count > 1 ? step(launch.loops[1], number) : 0;
-    for (int level = 2; level < launch.loop_count; ++level) {
-      step(launch.loops[level], number);
-    }
-  }
-
-  char* at[kOperands];
-  std::uint32_t col_turn;
-  std::uint32_t row_turn;
-
- private:
-  OVL_RULE std::uint32_t step(const Loop& loop, std::uint32_t& number) {
-    const std::uint32_t turn = loop.turns.split(number);
-    for (std::size_t k = 0; k < kOperands; ++k) {
-      at[k] += std::int64_t{turn} * loop.steps[k];
-    }
-    return turn;
-  }
-};
+inline const Grid& grid_of(const AnyLaunch& any) {
+  return *std::visit([](const Grid* grid) { return grid; }, any);
+}
 
 }  // namespace ovl::cuda
