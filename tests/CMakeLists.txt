@@ -1,17 +1,21 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(test_support STATIC support/expect_error.cpp support/oracle.cpp support/random_layout.cpp)
+add_library(test_support STATIC support/expect_error.cpp support/oracle.cpp support/random_layout.cpp
+                                support/view_model.cpp)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC openvino_like::io GTest::gmock)
 
 add_library(emulated_gpu STATIC support/emulated_gpu.cpp)
 target_include_directories(emulated_gpu PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(emulated_gpu PRIVATE -O1)
 target_link_libraries(emulated_gpu PRIVATE openvino_like_cuda_plan)
 
 add_library(fake_device STATIC support/fake_device.cpp)
 target_link_libraries(fake_device PUBLIC emulated_gpu openvino_like::runtime)
+
+foreach(target IN ITEMS test_support emulated_gpu fake_device)
+  target_compile_options(${target} PRIVATE -O1)
+endforeach()
 
 # Compiling and linting GoogleTest's headers takes longer than most test files, so files share them.
 set(CMAKE_UNITY_BUILD ON)
@@ -24,6 +28,7 @@ function(ovl_add_tests name)
   # Optimising test bodies costs more time than it saves.
   if(OVL_SANITIZE)
     target_compile_options(${name} PRIVATE -O0)
+    target_compile_definitions(${name} PRIVATE OVL_SANITIZED)
   else()
     target_compile_options(${name} PRIVATE -O1)
   endif()
@@ -37,6 +42,7 @@ endfunction()
 
 if(OVL_BUILD_PYTHON)
   add_subdirectory(python)
+  add_subdirectory(docs)
 endif()
 if(OVL_BUILD_ENGINES)
   add_subdirectory(engines)
@@ -45,5 +51,9 @@ if(OVL_BUILD_CPU)
   add_subdirectory(unit)
   add_subdirectory(functional)
   add_subdirectory(conformance)
+  add_subdirectory(failures)
+  add_subdirectory(fuzz)
+  add_subdirectory(hosting)
+  add_subdirectory(large)
 endif()
 add_subdirectory(allocators)

@@ -64,7 +64,9 @@ class Dims {
     }
   }
   Dims(Dims&& other) noexcept : size_(std::exchange(other.size_, 0)), entries_(other.entries_) {}
-  Dims& operator=(Dims other) noexcept {
+  // Were this one by value and noexcept, Shape's copy assignment would be taken never to throw.
+  Dims& operator=(const Dims& other) { return *this = Dims(other); }
+  Dims& operator=(Dims&& other) noexcept {
     std::swap(size_, other.size_);
     std::swap(entries_, other.entries_);
     return *this;

@@ -12,6 +12,8 @@ namespace ovl::detail {
 template <class... Parts>
 std::string compose(const Parts&... parts) {
   std::ostringstream out;
+  // A stream would otherwise swallow std::bad_alloc, and give part of the text.
+  out.exceptions(std::ios::badbit);
   out.imbue(std::locale::classic());
   (out << ... << parts);
   return out.str();

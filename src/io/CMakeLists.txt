@@ -12,6 +12,7 @@ ovl_add_library(io
   $<TARGET_OBJECTS:openvino_like_escape>
   archive.cpp
   file.cpp
+  json.cpp
   npy.cpp
   npy_descr.cpp
   npy_header.cpp

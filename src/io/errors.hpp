@@ -31,7 +31,7 @@ auto within(const Context& context, const Body& body) {
 
 /// The one tensor of an npy file has no name to give.
 template <class Body>
-auto naming_the_tensor(const std::string& name, const Body& body) {
+auto naming_the_tensor(std::string_view name, const Body& body) {
   return within(
       [&] { return name.empty() ? "" : detail::compose("tensor ", quoted_name(name), ": "); },
       body);

@@ -50,11 +50,13 @@ class Directory {
       : file_(file), source_(failure_, *file), archive_(source_.open(ZIP_RDONLY, error_)) {
     source_.rethrow();
     if (!archive_) {
-      refuse(ErrorCode::bad_file, zip_error_code_zip(error_.get()) == ZIP_ER_NOZIP
-                                      ? "the file is truncated: it starts as a zip archive, but "
-                                        "has no directory at its end."
-                                      : detail::compose("its zip directory is damaged: ",
-                                                        zip_error_strerror(error_.get()), "."));
+      throw_if_out_of_memory(error_.get());
+      refuse(
+          ErrorCode::bad_file,
+          zip_error_code_zip(error_.get()) == ZIP_ER_NOZIP
+              ? "the file is truncated: it starts as a zip archive, but "
+                "has no directory at its end."
+              : detail::compose("its zip directory is damaged: ", reason_for(error_.get()), "."));
     }
   }
 
@@ -104,7 +106,7 @@ class Directory {
 
   [[noreturn]] void fail_with(zip_error_t* error) const {
     source_.rethrow();
-    refuse(ErrorCode::bad_file, "its zip member is damaged: ", zip_error_strerror(error), ".");
+    refuse(ErrorCode::bad_file, "its zip member is damaged: ", reason_for(error), ".");
   }
 
   OpenMember open(zip_uint64_t index, zip_flags_t flags) const {

@@ -173,7 +173,7 @@ class Writer {
       if (!archive || zip_close(archive.get()) != 0) {
         output.rethrow();
         refuse(ErrorCode::io, "cannot write it: ",
-               zip_error_strerror(archive ? zip_get_error(archive.get()) : error.get()), ".");
+               reason_for(archive ? zip_get_error(archive.get()) : error.get()), ".");
       }
       static_cast<void>(archive.release());
     }
@@ -188,6 +188,7 @@ class Writer {
     if (!fits || zip_file_add(archive, name.c_str(), source,
                               is_ascii(name) ? ZIP_FL_ENC_CP437 : ZIP_FL_ENC_UTF_8) < 0) {
       zip_source_free(source);
+      throw_if_out_of_memory(zip_get_error(archive));
       refuse(ErrorCode::invalid_argument,
              "a name in an npz file must be UTF-8 of under 64 KiB, with no NUL, and with control "
              "characters only if all of it is ASCII.");
@@ -196,7 +197,7 @@ class Writer {
     constexpr zip_uint16_t kNewYear1980 = 0x21;
     if (zip_file_set_dostime(archive, index, 0, kNewYear1980, 0) != 0 ||
         (!compress_ && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0)) {
-      refuse(ErrorCode::io, "cannot add it: ", zip_strerror(archive), ".");
+      refuse(ErrorCode::io, "cannot add it: ", reason_for(zip_get_error(archive)), ".");
     }
   }
 

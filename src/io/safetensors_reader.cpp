@@ -1,32 +1,15 @@
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
+#include <unordered_set>
 
+#include "io/json.hpp"
 #include "io/safetensors.hpp"
 #include "io/sniff.hpp"
 
 namespace ovl::io {
 namespace {
 
-using Json = nlohmann::json;
-
-constexpr std::size_t kMostNesting = 32;
-
-void check_nesting(std::string_view text) {
-  std::size_t depth = 0;
-  bool in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char letter = text[at];
-    if (in_string || letter == '"') {
-      in_string ^= letter == '"';
-      at += letter == '\\' ? 1 : 0;
-    } else if (letter == '}' || letter == ']') {
-      depth -= depth > 0 ? 1 : 0;
-    } else if ((letter == '{' || letter == '[') && ++depth > kMostNesting) {
-      refuse(ErrorCode::bad_file, "its JSON nests deeper than the limit of ", kMostNesting, ".");
-    }
-  }
-}
+using Kind = Json::Kind;
 
 Json read_json(const InputFile& file, std::uint64_t offset, std::uint64_t bytes) {
   if (bytes > kMostJsonBytes) {
@@ -37,49 +20,50 @@ Json read_json(const InputFile& file, std::uint64_t offset, std::uint64_t bytes)
     refuse(ErrorCode::bad_file, "the file is truncated: it ends inside its header of ", bytes,
            " bytes.");
   }
-  const std::string text = file.read_some(offset, bytes);
-  check_nesting(text);
-  try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    refuse(ErrorCode::bad_file, "its JSON is ", error.byte > text.size() ? "truncated" : "damaged",
-           " at byte ", offset + error.byte - 1, ".");
-  } catch (const Json::out_of_range&) {
-    refuse(ErrorCode::bad_file, "its JSON holds a number that is too large.");
-  }
+  return {file.read_some(offset, bytes), offset};
 }
 
-const Json& field(const Json& object, const char* key, Json::value_t type) {
-  const auto found = object.find(key);
-  if (found == object.end() || found->type() != type) {
-    refuse(ErrorCode::bad_file, "its JSON has no ", Json(type).type_name(), " called \"", key,
-           "\".");
+Json::Value field(const Json::Value& object, const char* key, Kind kind) {
+  const std::optional<Json::Value> found = object.find(key);
+  if (!found || found->kind() != kind) {
+    refuse(ErrorCode::bad_file, "its JSON has no ",
+           kind == Kind::array    ? "array"
+           : kind == Kind::string ? "string"
+                                  : "object",
+           " called \"", key, "\".");
   }
   return *found;
 }
 
-std::vector<std::uint64_t> counts_in(const Json& entry, const char* key) {
-  const Json& list = field(entry, key, Json::value_t::array);
-  if (!std::all_of(list.begin(), list.end(),
-                   [](const Json& value) { return value.is_number_unsigned(); })) {
-    refuse(ErrorCode::bad_file, "its \"", key, "\" must hold whole numbers that are not negative.");
-  }
-  return list;
+/// Throws for more than kMaxRank.
+Shape counts_in(const Json::Value& entry, const char* key) {
+  Shape counts;
+  field(entry, key, Kind::array).for_each_item([&](const Json::Value& item) {
+    if (item.kind() != Kind::count) {
+      refuse(ErrorCode::bad_file, "its \"", key,
+             "\" must hold whole numbers that are not negative.");
+    }
+    counts.push_back(item.count());
+  });
+  return counts;
 }
 
-Metadata metadata_from(const Json& object) {
-  if (!object.is_null() &&
-      (!object.is_object() || !std::all_of(object.begin(), object.end(),
-                                           [](const Json& value) { return value.is_string(); }))) {
+Metadata metadata_from(const Json::Value& object) {
+  Metadata metadata;
+  bool strings = object.kind() == Kind::null || object.kind() == Kind::object;
+  object.for_each_member([&](std::string_view key, const Json::Value& value) {
+    strings = strings && value.kind() == Kind::string;
+    metadata[std::string(key)] = strings ? value.text() : "";
+  });
+  if (!strings) {
     refuse(ErrorCode::bad_file, "its metadata must map strings to strings.");
   }
-  return object.is_null() ? Metadata() : object.get<Metadata>();
+  return metadata;
 }
 
-void describe(const Json& entry, std::uint64_t bytes, TensorInfo& info) {
-  const std::vector<std::uint64_t> lengths = counts_in(entry, "shape");
-  info.shape = Shape(lengths.begin(), lengths.end());
-  const auto& name = field(entry, "dtype", Json::value_t::string).get_ref<const std::string&>();
+void describe(const Json::Value& entry, std::uint64_t bytes, TensorInfo& info) {
+  info.shape = counts_in(entry, "shape");
+  const std::string_view name = field(entry, "dtype", Kind::string).text();
   const auto* known = std::find_if(kSafetensorsTypes.begin(), kSafetensorsTypes.end(),
                                    [&](const auto& pair) { return pair.second == name; });
   if (known == kSafetensorsTypes.end()) {
@@ -99,14 +83,39 @@ void describe(const Json& entry, std::uint64_t bytes, TensorInfo& info) {
 struct Placed {
   std::uint64_t begin;
   std::uint64_t end;
-  StoredTensor stored;
+  std::string_view name;
+  Json::Value entry;
 };
+
+/// In the order of their data.
+std::vector<Placed> place_tensors(const Json::Value& header) {
+  std::vector<Placed> placed;
+  std::unordered_set<std::string_view> names;
+  header.for_each_member([&](std::string_view name, const Json::Value& entry) {
+    naming_the_tensor(name, [&] {
+      if (!names.insert(name).second) {
+        refuse(ErrorCode::bad_file, "the header has that name twice.");
+      }
+      if (name == kMetadataKey) {
+        return;
+      }
+      const Shape range = counts_in(entry, "data_offsets");
+      if (range.size() != 2 || range[0] > range[1]) {
+        refuse(ErrorCode::bad_file, "its \"data_offsets\" must be a start and an end.");
+      }
+      placed.push_back({range[0], range[1], name, entry});
+    });
+  });
+  std::ranges::sort(placed, {},
+                    [](const Placed& next) { return std::tie(next.begin, next.end, next.name); });
+  return placed;
+}
 
 /// The format allows no gap and no overlap, so that nothing can hide in a file.
 void check_tiling(const std::vector<Placed>& sorted, std::uint64_t data_bytes) {
   std::uint64_t end = 0;
   for (const Placed& next : sorted) {
-    naming_the_tensor(next.stored.info.name, [&] {
+    naming_the_tensor(next.name, [&] {
       if (next.end > data_bytes) {
         refuse(ErrorCode::bad_file, "the file is truncated: its data ends at byte ", next.end,
                ", but there are ", data_bytes, ".");
@@ -128,56 +137,46 @@ void check_tiling(const std::vector<Placed>& sorted, std::uint64_t data_bytes) {
 Contents open_safetensors(const std::shared_ptr<const InputFile>& file) {
   std::uint64_t header_bytes = 0;
   file->read(0, &header_bytes, sizeof header_bytes);
-  const Json header = read_json(*file, sizeof header_bytes, header_bytes);
-  if (!header.is_object()) {
+  const Json json = read_json(*file, sizeof header_bytes, header_bytes);
+  if (json.root().kind() != Kind::object) {
     refuse(ErrorCode::bad_file, "its header is not a JSON object.");
   }
   const std::uint64_t data_offset = sizeof header_bytes + header_bytes;
   Contents contents;
-  std::vector<Placed> placed;
-  for (const auto& item : header.items()) {
-    if (item.key() == kMetadataKey) {
-      contents.metadata = metadata_from(item.value());
-      continue;
-    }
-    naming_the_tensor(item.key(), [&] {
-      const std::vector<std::uint64_t> range = counts_in(item.value(), "data_offsets");
-      if (range.size() != 2 || range[0] > range[1]) {
-        refuse(ErrorCode::bad_file, "its \"data_offsets\" must be a start and an end.");
-      }
-      StoredTensor stored{
-          .info = {item.key(), {}, {}}, .file = file, .offset = data_offset + range[0]};
-      stored.describe_with([&] { describe(item.value(), range[1] - range[0], stored.info); });
-      placed.push_back({range[0], range[1], std::move(stored)});
-    });
+  if (const auto metadata = json.root().find(kMetadataKey)) {
+    contents.metadata = metadata_from(*metadata);
   }
-  std::stable_sort(placed.begin(), placed.end(), [](const Placed& left, const Placed& right) {
-    return std::pair(left.begin, left.end) < std::pair(right.begin, right.end);
-  });
+  const std::vector<Placed> placed = place_tensors(json.root());
   check_tiling(placed, file->size() - data_offset);
-  for (Placed& next : placed) {
-    contents.tensors.push_back(std::move(next.stored));
+  contents.tensors.reserve(placed.size());
+  for (const Placed& next : placed) {
+    contents.tensors.push_back({.info = {std::string(next.name), {}, {}},
+                                .file = file,
+                                .offset = data_offset + next.begin});
+    StoredTensor& stored = contents.tensors.back();
+    stored.describe_with([&] { describe(next.entry, next.end - next.begin, stored.info); });
   }
   return contents;
 }
 
 std::map<std::string, std::string> read_weight_map(const InputFile& index) {
   const Json json = read_json(index, 0, index.size());
-  if (!json.contains("weight_map")) {
+  if (!json.root().find("weight_map")) {
     refuse(ErrorCode::bad_file,
            "it is JSON, but not a sharded model's index: it has no \"weight_map\".");
   }
   std::map<std::string, std::string> shards;
-  for (const auto& item : field(json, "weight_map", Json::value_t::object).items()) {
-    const std::string name = item.value().is_string() ? item.value().get<std::string>() : "";
-    const std::filesystem::path path = name;
-    if (name.empty() || name.find('\0') != std::string::npos || path.is_absolute() ||
-        std::find(path.begin(), path.end(), "..") != path.end()) {
-      refuse(ErrorCode::bad_file, "the shard of ", quoted_name(item.key()), ", ", quoted_name(name),
-             ", is not a name within the index's folder.");
-    }
-    shards.emplace(item.key(), name);
-  }
+  field(json.root(), "weight_map", Kind::object)
+      .for_each_member([&](std::string_view tensor, const Json::Value& shard) {
+        const std::string_view name = shard.kind() == Kind::string ? shard.text() : "";
+        const std::filesystem::path path = name;
+        if (name.empty() || name.find('\0') != std::string::npos || path.is_absolute() ||
+            std::find(path.begin(), path.end(), "..") != path.end()) {
+          refuse(ErrorCode::bad_file, "the shard of ", quoted_name(tensor), ", ", quoted_name(name),
+                 ", is not a name within the index's folder.");
+        }
+        shards[std::string(tensor)] = name;
+      });
   return shards;
 }
 

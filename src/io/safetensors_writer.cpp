@@ -1,17 +1,17 @@
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "io/json.hpp"
 #include "io/safetensors.hpp"
 
 namespace ovl::io {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
 
 std::string_view dtype_of(const TensorInfo& entry) {
   const element::Type type = entry.type;
@@ -34,12 +34,14 @@ std::string_view dtype_of(const TensorInfo& entry) {
                             : "Save astype(element::u8), which keeps every value.");
 }
 
-std::string text_of(const Json& json, int indent = -1) {
-  try {
-    return json.dump(indent);
-  } catch (const Json::type_error&) {
-    refuse(ErrorCode::invalid_argument, "names and metadata must be UTF-8.");
+/// The members of an object of strings, each after `indent`.
+std::string members_of(const Metadata& strings, const char* indent, const char* colon) {
+  std::string text;
+  for (const auto& [key, value] : strings) {
+    text.append(text.empty() ? "" : ",").append(indent).append(json_string(key));
+    text.append(colon).append(json_string(value));
   }
+  return text;
 }
 
 /// One file, checked and laid out.
@@ -52,20 +54,14 @@ class Layout {
                      [](const TensorInfo& left, const TensorInfo& right) {
                        return left.type.size() > right.type.size();
                      });
-    Json header = Json::object();
-    for (const TensorInfo& entry : entries_) {
-      naming_the_tensor(entry.name, [&] {
-        const std::uint64_t begin = std::exchange(data_bytes_, data_bytes_ + entry.byte_size());
-        header[entry.name] = {
-            {"dtype", dtype_of(entry)},
-            {"shape", std::vector<std::uint64_t>(entry.shape.begin(), entry.shape.end())},
-            {"data_offsets", {begin, data_bytes_}}};
-      });
-    }
     if (!metadata.empty()) {
-      header[std::string(kMetadataKey)] = metadata;
+      header_ = json_string(kMetadataKey) + ":{" + members_of(metadata, "", ":") + "}";
     }
-    header_ = text_of(header);
+    for (const TensorInfo& entry : entries_) {
+      naming_the_tensor(entry.name, [&] { add(entry); });
+    }
+    header_.insert(header_.begin(), '{');
+    header_.push_back('}');
     header_.append(-(header_.size() + sizeof(std::uint64_t)) % kDefaultAlignment, ' ');
     if (header_.size() > kMostJsonBytes) {
       refuse(ErrorCode::overflow, "the header of ", header_.size(),
@@ -86,6 +82,17 @@ class Layout {
   }
 
  private:
+  void add(const TensorInfo& entry) {
+    const std::uint64_t begin = std::exchange(data_bytes_, data_bytes_ + entry.byte_size());
+    header_.append(header_.empty() ? "" : ",").append(json_string(entry.name));
+    header_.append(R"(:{"dtype":")").append(dtype_of(entry)).append(R"(","shape":[)");
+    for (const std::size_t length : entry.shape) {
+      header_.append(header_.back() == '[' ? "" : ",").append(std::to_string(length));
+    }
+    header_.append(R"(],"data_offsets":[)").append(std::to_string(begin));
+    header_.append(",").append(std::to_string(data_bytes_)).append("]}");
+  }
+
   std::vector<TensorInfo> entries_;
   std::string header_;
   std::uint64_t data_bytes_ = 0;
@@ -103,13 +110,15 @@ class ShardNames {
   ~ShardNames() { remove_all(); }
 
   void reserve(std::size_t count, fs::perms permissions) {
-    for (std::size_t turn = 0; names_.size() < count;) {
+    paths_.reserve(count);
+    for (std::size_t turn = 0; paths_.size() < count;) {
       std::array<char, 64> number{};
-      std::snprintf(number.data(), number.size(), "-%05zu-of-%05zu", names_.size() + 1, count);
-      const std::string name = detail::compose(
-          stem_, number.data(), turn == 0 ? "" : detail::compose("-", turn), ".safetensors");
-      if (create_if_absent(folder_ / name, permissions)) {
-        names_.push_back(name);
+      std::snprintf(number.data(), number.size(), "-%05zu-of-%05zu", paths_.size() + 1, count);
+      fs::path path =
+          folder_ / detail::compose(stem_, number.data(),
+                                    turn == 0 ? "" : detail::compose("-", turn), ".safetensors");
+      if (create_if_absent(path, permissions)) {
+        paths_.push_back(std::move(path));
       } else {
         remove_all();
         ++turn;
@@ -117,25 +126,25 @@ class ShardNames {
     }
   }
 
-  const std::string& operator[](std::size_t shard) const { return names_[shard]; }
-  void keep() { names_.clear(); }
+  const fs::path& operator[](std::size_t shard) const { return paths_[shard]; }
+  void keep() { paths_.clear(); }
 
  private:
   void remove_all() {
-    std::error_code ignored;
-    for (const std::string& name : std::exchange(names_, {})) {
-      fs::remove(folder_ / name, ignored);
+    for (const fs::path& path : paths_) {
+      unlink(path.c_str());
     }
+    paths_.clear();
   }
 
   fs::path folder_;
   std::string stem_;
-  std::vector<std::string> names_;
+  std::vector<fs::path> paths_;
 };
 
 /// Those shards of the model at `path` that have such names. None if it cannot be read.
-std::set<std::string> own_shards(const fs::path& path, const std::string& stem) {
-  std::set<std::string> shards;
+std::set<fs::path> own_shards(const fs::path& path, const std::string& stem) {
+  std::set<fs::path> shards;
   try {
     for (const auto& [tensor, shard] : read_weight_map(InputFile(path))) {
       const auto ends_as = [rest = shard.substr(std::min(stem.size(), shard.size()))](
@@ -145,7 +154,7 @@ std::set<std::string> own_shards(const fs::path& path, const std::string& stem) 
                        rest.c_str(), FNM_PATHNAME) == 0;
       };
       if (shard.starts_with(stem) && (ends_as("") || ends_as("-[0-9]"))) {
-        shards.insert(shard);
+        shards.insert(path.parent_path() / shard);
       }
     }
   } catch (const Exception&) {
@@ -188,24 +197,26 @@ void write_shards(const fs::path& path, std::span<const TensorInfo> entries,
   // An index names the files beside it. Written through a link, it would break the model at the
   // other end.
   ReplacingFile file(path, 0, Links::replace);
-  std::set<std::string> replaced = own_shards(path, stem);
+  std::set<fs::path> replaced = own_shards(path, stem);
   ShardNames names(folder, stem);
   names.reserve(parts.size(), file.replaced_permissions());
-  Json index = {{"metadata", {{"total_size", total}}}, {"weight_map", Json::object()}};
+  Metadata shard_of;
   for (std::size_t shard = 0; shard < parts.size(); ++shard) {
-    layouts[shard].write(folder / names[shard], produce, stream);
+    layouts[shard].write(names[shard], produce, stream);
     replaced.erase(names[shard]);
     for (const TensorInfo& entry : parts[shard]) {
-      index["weight_map"][entry.name] = names[shard];
+      shard_of[entry.name] = names[shard].filename();
     }
   }
-  const std::string text = text_of(index, 2) + '\n';
+  const std::string text = detail::compose("{\n  \"metadata\": {\n    \"total_size\": ", total,
+                                           "\n  },\n  \"weight_map\": {",
+                                           members_of(shard_of, "\n    ", ": "), "\n  }\n}\n");
   file.write(text.data(), text.size());
+  // The save has succeeded with this, so nothing after it may throw.
   file.commit();
   names.keep();
-  std::error_code ignored;
-  for (const std::string& shard : replaced) {
-    fs::remove(folder / shard, ignored);
+  for (const fs::path& shard : replaced) {
+    unlink(shard.c_str());
   }
 }
 

@@ -193,6 +193,9 @@ void StoredTensor::describe_with(const std::function<void()>& describe) {
   try {
     describe();
   } catch (const Exception& error) {
+    if (error.code() == ErrorCode::out_of_memory) {
+      throw;
+    }
     info.problem = error.what();
     problem_code = error.code();
   }

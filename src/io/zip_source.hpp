@@ -5,6 +5,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <exception>
 #include <memory>
 #include <new>
@@ -26,6 +27,18 @@ class ZipError {
  private:
   zip_error_t error_;
 };
+
+/// For when libzip has failed. It reports some failures of malloc as damage or as bad arguments.
+inline void throw_if_out_of_memory(zip_error_t* error) {
+  if (zip_error_code_zip(error) == ZIP_ER_MEMORY || errno == ENOMEM) {
+    throw std::bad_alloc();
+  }
+}
+
+inline const char* reason_for(zip_error_t* error) {
+  throw_if_out_of_memory(error);
+  return zip_error_strerror(error);
+}
 
 /// libzip takes a name with a control character for CP437, and would turn that into a symbol.
 inline bool is_ascii(std::string_view name) {
@@ -56,6 +69,7 @@ class ZipSource {
   /// Null if libzip refuses, with the reason in `error`.
   ZipArchive open(int flags, ZipError& error) {
     zip_source_t* source = create();
+    errno = 0;
     ZipArchive archive(zip_open_from_source(source, flags, error.get()), zip_discard);
     if (!archive) {
       zip_source_free(source);

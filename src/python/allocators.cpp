@@ -120,6 +120,7 @@ void bind_allocators(nb::module_& module) {
           "write_trace",
           [](const Tracker& self, nb::handle file) {
             std::ostringstream trace;
+            trace.exceptions(std::ios::badbit);
             self.impl.write_trace(trace);
             file.attr("write")(trace.str());
           },

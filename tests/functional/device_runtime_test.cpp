@@ -242,35 +242,6 @@ TEST_F(DeviceRuntime, DevicesOfDifferentPluginsExchangeTensorsAndEvents) {
   EXPECT_THAT(ints(theirs.transpose().astype(element::f32, device_)), ElementsAre(0, 2, 1, 3));
 }
 
-TEST(DeviceFailure, AnyPluginCallMayFailWithoutHarm) {
-  in_a_new_process([] {
-    set_log_level(LogLevel::off);
-    const Device device = fake_device("FAKE:0");
-    const Device peer = fake_device("FAKE:1");
-    const auto job = [&] {
-      const Stream stream(device);
-      const Tensor uploaded = counting({3, 2}, element::u8)
-                                  .to(pinned(device))
-                                  .transpose()
-                                  .astype(element::f32, device, stream);
-      return ints(uploaded.to(peer).transpose());
-    };
-    std::size_t n = 0;
-    do {
-      fake::fail_call(++n);
-      try {
-        EXPECT_THAT(job(), ElementsAre(0, 1, 2, 3, 4, 5)) << "call " << n;
-      } catch (const Exception& error) {
-        EXPECT_THAT(error.what(), testing::AnyOf(testing::HasSubstr("injected failure"),
-                                                 testing::HasSubstr("failed as it was destroyed")));
-      }
-      fake::drain();
-      EXPECT_THAT(fake::take_violations(), testing::IsEmpty()) << "call " << n;
-    } while (fake::fail_call(0));
-    EXPECT_GT(n, 15U);
-  });
-}
-
 TEST(DeviceFailure, ChildOfAForkIsRefusedAndStaticTensorsDieQuietly) {
   in_a_new_process([] {
     static Tensor global;

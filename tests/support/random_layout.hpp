@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <openvino_like/openvino_like.hpp>
 #include <random>
+#include <string_view>
 #include <vector>
 
 namespace ovl::test {
@@ -20,9 +21,21 @@ struct Layout {
 class Random {
  public:
   explicit Random(std::uint64_t seed) : engine_(seed) {}
+  /// Takes its choices from a fuzzer's bytes while they last, two for each.
+  explicit Random(std::string_view choices) : engine_(0), choices_(choices) {}
 
   std::uint64_t bits() { return engine_(); }
-  std::size_t below(std::size_t limit) { return engine_() % limit; }
+  std::size_t below(std::size_t limit) {
+    if (choices_.size() < 2) {
+      return engine_() % limit;
+    }
+    const auto byte = [&](std::size_t at) {
+      return std::size_t{static_cast<std::uint8_t>(choices_[at])};
+    };
+    const std::size_t choice = byte(0) + 256 * byte(1);
+    choices_.remove_prefix(2);
+    return choice % limit;
+  }
   bool one_in(std::size_t odds) { return below(odds) == 0; }
 
   template <class T>
@@ -41,6 +54,7 @@ class Random {
 
  private:
   std::mt19937_64 engine_;
+  std::string_view choices_;
 };
 
 inline Tensor wrap(element::Type type, const Layout& layout, std::vector<std::byte>& buffer) {

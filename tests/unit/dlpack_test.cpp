@@ -113,6 +113,8 @@ TEST(DlpackImport, RefusesWithTheCauseAndOneCallOfTheDeleter) {
   refuses(overflow, "65", [](Producer& p) { p.tensor.rank = 65; });
   refuses(overflow, "negative", [](Producer& p) { p.shape[0] = -2; });
   refuses(overflow, "strides", [](Producer& p) { p.strides[0] = std::int64_t{1} << 62; });
+  refuses(out_of_range, "address space",
+          [](Producer& p) { p.strides[0] = -(std::int64_t{1} << 52); });
   refuses(invalid_argument, "is null", [](Producer& p) { p.tensor.data = nullptr; });
   refuses(invalid_argument, "not aligned", [](Producer& p) { p.tensor.byte_offset = 1; });
   EXPECT_ERROR(invalid_argument, "null", from_dlpack(static_cast<DLManagedTensor*>(nullptr)));

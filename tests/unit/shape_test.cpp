@@ -82,5 +82,8 @@ TEST(ElementType, HalfScalarsRoundOnce) {
   EXPECT_EQ(bfloat16::from_bits(0x3FC0), 1.5F);
 }
 
+static_assert(!std::is_nothrow_copy_assignable_v<Shape>, "Above rank 6 it allocates.");
+static_assert(std::is_nothrow_move_assignable_v<Shape>);
+
 }  // namespace
 }  // namespace ovl

@@ -66,13 +66,11 @@ class StreamLauncher final : public Launcher {
   }
 
   void launch(const AnyLaunch& any) override {
-    cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization, {}, {}};
-    early.val.programmaticStreamSerializationAllowed = 1;
     const Grid& grid = grid_of(any);
-    const cudaLaunchConfig_t config{grid.blocks, kBlockThreads, grid.shared_bytes,
-                                    stream_,     &early,        knobs().pdl ? 1U : 0U};
     void* argument = std::visit([](const void* launch) { return const_cast<void*>(launch); }, any);
-    check(cudaLaunchKernelExC(&config, kernel_of(any), &argument), "cudaLaunchKernelExC");
+    check(cudaLaunchKernel(kernel_of(any), grid.blocks, kBlockThreads, &argument, grid.shared_bytes,
+                           stream_),
+          "cudaLaunchKernel");
   }
 
   // A graph can capture memory that is taken and freed within it.

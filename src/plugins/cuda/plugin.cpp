@@ -132,7 +132,9 @@ ovl_status submit(void* device, const ovl_context* context, const ovl_op* const*
         throw Failure(OVL_UNSUPPORTED, "there is no kernel for this operation.");
       }
     }
-    gpu.run({ops, count}, context->unordered != 0, as_stream(context->stream));
+    gpu.run({ops, count},
+            context->size > offsetof(ovl_context, unordered) && context->unordered != 0,
+            as_stream(context->stream));
   });
 }
 

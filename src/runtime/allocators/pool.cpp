@@ -57,9 +57,15 @@ class PoolAllocator::Impl {
 
   void deallocate_on(const Stream& stream, void* block, std::size_t bytes) {
     const std::shared_ptr<Queue> queue = queue_of(stream);
-    Freed freed{block, bytes, queue, Access::handle(queue->record("PoolAllocator::deallocate"))};
-    const std::scoped_lock lock(mutex_);
-    freed_.push_back(std::move(freed));
+    constexpr const char* kCall = "PoolAllocator::deallocate";
+    if (!log_failure(kCall, [&] {
+          Freed freed{block, bytes, queue, Access::handle(queue->record(kCall))};
+          const std::scoped_lock lock(mutex_);
+          freed_.push_back(std::move(freed));
+        })) {
+      queue->finish(kCall);
+      blocks.deallocate(block, bytes);
+    }
   }
 
   /// Returns to the pool the freed blocks that the device is done with: with `wait`, all of them.

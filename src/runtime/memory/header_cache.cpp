@@ -7,7 +7,7 @@
 namespace ovl::detail {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 // Recycled blocks would hide a use after free.
 constexpr unsigned kMostSpares = 0;
 #else

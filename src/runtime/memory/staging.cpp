@@ -31,7 +31,8 @@ StagingPool::Lease::Lease(const char* call, const DeviceImpl& device) : pool_(de
     }
   }
   if (held_.empty()) {
-    held_.emplace_back().base = device.pinned_memory.allocate(kBufferBytes);
+    held_.emplace_back();
+    held_.front().base = device.pinned_memory.allocate(kBufferBytes);
     return;
   }
   try {
@@ -49,10 +50,14 @@ StagingPool::Lease::~Lease() {
 }
 
 void StagingPool::Lease::mark_in_flight(const char* call, Queue& queue) {
-  // With no event to say when the transfer ends, the buffer must never be used again.
+  // If nothing can say when the transfer ends, the buffer must never be used again.
   std::list<Buffer> at_risk = std::move(held_);
   held_.clear();
-  at_risk.front().event = queue.record(call);
+  try {
+    at_risk.front().event = queue.record(call);
+  } catch (const std::exception&) {
+    queue.finish(call);
+  }
   held_ = std::move(at_risk);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 #include "openvino_like/exception.hpp"
 #include "runtime/access.hpp"
@@ -30,10 +31,6 @@ struct Retirement {
 Retirement& retirement() {
   static auto* const list = new Retirement;
   return *list;
-}
-
-void give_back(const TrackedMemory::Block& block) {
-  block.allocator.deallocate(block.base, block.bytes);
 }
 
 /// Null if the work is known to be complete.
@@ -78,12 +75,14 @@ TrackedMemory::TrackedMemory(const MemorySpace& space, std::shared_ptr<const voi
     : space_(space), block_{{}, nullptr, 0, std::move(owner)} {}
 
 TrackedMemory::~TrackedMemory() {
-  if (!forked_or_exiting.load() && !log_failure(kRelease, [&] { release(); })) {
-    log_failure(kRelease, [&] {
-      const std::scoped_lock lock(retirement().mutex);
-      retirement().abandoned.push_back(std::move(block_));
-    });
+  if (forked_or_exiting.load() || log_failure(kRelease, [&] { release(); }) ||
+      log_failure(kRelease, [&] { release_after_waiting(); })) {
+    return;
   }
+  log_failure(kRelease, [&] {
+    const std::scoped_lock lock(retirement().mutex);
+    retirement().abandoned.push_back(std::move(block_));
+  });
 }
 
 Stream TrackedMemory::home_stream() const {
@@ -181,12 +180,9 @@ void TrackedMemory::release() {
     }
   }
   if (events.empty()) {
-    give_back(block_);
+    block_.give_back();
   } else if (ours_to_release) {
-    {
-      const std::scoped_lock lock(retirement().mutex);
-      retirement().waiting.push_back({std::move(block_), std::move(events)});
-    }
+    retire(block_, std::move(events));
     release_retired_memory(kRelease, false);
   } else {
     // Its owner may reuse it as soon as the tensor is gone.
@@ -196,13 +192,16 @@ void TrackedMemory::release() {
   }
 }
 
-void retire(TrackedMemory::Block block, const std::shared_ptr<EventImpl>& event) {
-  if (!event) {
-    give_back(block);
-    return;
+void TrackedMemory::release_after_waiting() const {
+  for (const Use& use : uses_) {
+    use.queue->finish(kRelease);
   }
+  block_.give_back();
+}
+
+void retire(TrackedMemory::Block& block, std::vector<std::shared_ptr<EventImpl>> events) {
   const std::scoped_lock lock(retirement().mutex);
-  retirement().waiting.push_back({std::move(block), {event}});
+  retirement().waiting.emplace_back() = {std::exchange(block, {}), std::move(events)};
 }
 
 bool release_retired_memory(const char* call, bool wait) {
@@ -224,7 +223,7 @@ bool release_retired_memory(const char* call, bool wait) {
       }
     });
     if (known && done) {
-      give_back(retired.block);
+      retired.block.give_back();
     }
     return known && done;
   });

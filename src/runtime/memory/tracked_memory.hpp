@@ -35,6 +35,8 @@ class TrackedMemory {
 
   /// What there is to give back.
   struct Block {
+    void give_back() const { allocator.deallocate(base, bytes); }
+
     Allocator allocator;
     void* base = nullptr;
     std::size_t bytes = 0;
@@ -57,6 +59,7 @@ class TrackedMemory {
   Use& use_by(Queue& queue) const;
   void release();
   void release_in_stream_order();
+  void release_after_waiting() const;
 
   MemorySpace space_;
   Block block_;
@@ -66,8 +69,8 @@ class TrackedMemory {
   mutable std::vector<Use> uses_;
 };
 
-/// Gives a block back after an event, or at once if that is null.
-void retire(TrackedMemory::Block block, const std::shared_ptr<EventImpl>& event);
+/// Takes a block, and gives it back after the events. If it throws, the caller still has it.
+void retire(TrackedMemory::Block& block, std::vector<std::shared_ptr<EventImpl>> events);
 
 /// Gives back the memory that died while devices still used it: what they are done with, or with
 /// `wait` all of it. Returns whether there was any.

@@ -14,6 +14,8 @@
 namespace ovl::detail {
 namespace {
 
+constexpr const char* kClosing = "Destroying a Stream";
+
 /// Takes no reference, whose release might destroy a queue under a lock.
 bool is_same(const std::weak_ptr<Queue>& left, const std::shared_ptr<Queue>& right) {
   return !left.owner_before(right) && !right.owner_before(left);
@@ -68,11 +70,15 @@ Queue::Queue(const char* call, const DeviceImpl& device, Role role, void* borrow
 }
 
 Queue::~Queue() {
-  // Without a last event, work may still write to it.
-  if (fault_ != nullptr && !forked_or_exiting.load() && (last_event_ || !device_.has_streams())) {
-    log_failure("Destroying a Stream", [&] { report_fault("Stream"); });
-    log_failure("Destroying a Stream", [&] {
-      retire({device_.pinned_memory, fault_, sizeof(ovl_fault), nullptr}, last_event_);
+  if (fault_ == nullptr || forked_or_exiting.load()) {
+    return;
+  }
+  log_failure(kClosing, [&] { report_fault("Stream"); });
+  TrackedMemory::Block block{device_.pinned_memory, fault_, sizeof(ovl_fault), nullptr};
+  if (!last_event_ || !log_failure(kClosing, [&] { retire(block, {last_event_}); })) {
+    log_failure(kClosing, [&] {
+      finish("Stream");
+      block.give_back();
     });
   }
 }
@@ -172,11 +178,28 @@ std::shared_ptr<EventImpl> Queue::record(const char* call) {
   if (!closed_) {
     return std::make_shared<EventImpl>(call, *this, issued_.load());
   }
-  if (!last_event_) {
+  if (!last_event_ && !has_completed(issued_.load())) {
     fail(ErrorCode::plugin, call, "a stream of ", device_.name,
          " failed as it was destroyed, so its work may be unfinished.");
   }
   return last_event_;
+}
+
+void Queue::finish(const char* call) {
+  if (!device_.has_streams()) {
+    return;
+  }
+  std::unique_lock lock(mutex_);
+  if (!closed_) {
+    const EventImpl event(call, *this, take_ticket());
+    lock.unlock();
+    event.synchronize(call);
+    return;
+  }
+  lock.unlock();
+  if (const std::shared_ptr<EventImpl> last = record(call)) {
+    last->synchronize(call);
+  }
 }
 
 void Queue::wait(const char* call, const EventImpl& event) {
@@ -214,7 +237,9 @@ void Queue::wait_for(const char* call, Queue& other, Ticket ticket) {
       return;
     }
   }
-  hold_back_for(call, *other.record(call));
+  if (const std::shared_ptr<EventImpl> event = other.record(call)) {
+    hold_back_for(call, *event);
+  }
 }
 
 bool Queue::while_open(const std::function<void(const Stream&)>& work) {
@@ -237,8 +262,12 @@ void Queue::close() noexcept {
   const std::scoped_lock lock(mutex_);
   closed_ = true;
   if (device_.has_streams()) {
-    log_failure("Destroying a Stream",
-                [&] { last_event_ = std::make_shared<EventImpl>("Stream", *this, take_ticket()); });
+    if (!log_failure(kClosing, [&] {
+          last_event_ = std::make_shared<EventImpl>("Stream", *this, take_ticket());
+        })) {
+      log_failure(kClosing,
+                  [&] { EventImpl("Stream", *this, take_ticket()).synchronize("Stream"); });
+    }
     if (role_ != Role::borrowed) {
       device_.table->destroy_stream(device_.handle, handle_);
     }

@@ -76,8 +76,10 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Whether it has been closed, and all its work is done.
   bool is_finished() noexcept;
 
-  /// Null on a device without streams, where work is always complete.
+  /// Null if all its work is known to be complete, as always on a device without streams.
   std::shared_ptr<EventImpl> record(const char* call);
+  /// Blocks until all its work is done. It allocates nothing, and so serves where `record` failed.
+  void finish(const char* call);
   void wait(const char* call, const EventImpl& event);
   /// Does nothing if this queue is known to be behind that work already.
   void wait_for(const char* call, Queue& other, Ticket ticket);

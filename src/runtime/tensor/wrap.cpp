@@ -40,6 +40,16 @@ Range checked_reach(const char* call, const Shape& shape, std::size_t size,
   return *range;
 }
 
+/// For memory of unknown length, the only bound is the address space.
+void check_addresses(const char* call, const void* first, Range bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(first);
+  if ((bytes.begin < 0 && address <= static_cast<std::uintptr_t>(-bytes.begin)) ||
+      static_cast<std::uintptr_t>(bytes.end) > ~address) {
+    fail(ErrorCode::out_of_range, call, "the bytes from ", bytes.begin, " to ", bytes.end,
+         " of the pointer ", first, " leave the address space.");
+  }
+}
+
 void set_strides(TensorImpl& tensor, const Strides& strides) {
   if (!strides.empty()) {
     tensor.strides = strides;
@@ -64,6 +74,7 @@ Tensor borrow_pointer(element::Type type, const Shape& shape, void* data, const 
          " do. Strides count elements. For other layouts use Tensor::wrap.");
   }
   const auto bytes = static_cast<std::size_t>(to_bytes(range, type.storage_bits()).end);
+  check_addresses(kCall, data, {0, static_cast<std::int64_t>(bytes)});
   Tensor tensor = borrow_memory(type, shape, size, data, bytes);
   set_strides(*Access::impl(tensor), strides);
   return tensor;
@@ -107,6 +118,7 @@ Tensor detail::wrap_around(const char* call, element::Type type, const Shape& sh
   check_pointer(call, type, shape, size, first);
   const Range bytes =
       to_bytes(checked_reach(call, shape, size, options.strides), type.storage_bits());
+  check_addresses(call, first, bytes);
   Tensor tensor = borrow_memory(type, shape, size, static_cast<std::byte*>(first) + bytes.begin,
                                 static_cast<std::size_t>(bytes.end - bytes.begin));
   adopt(*Access::impl(tensor), -bytes.begin * 8 / static_cast<std::int64_t>(type.storage_bits()),

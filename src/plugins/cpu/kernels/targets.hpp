@@ -4,8 +4,10 @@
 // vectors have a fixed size of 16 bytes or more. Highway always compiles a scalar target too, which
 // the kernels skip with `#if HWY_TARGET & OVL_SIMD_TARGETS`.
 
-// Under AddressSanitizer, each target takes minutes to compile.
-#ifdef __SANITIZE_ADDRESS__
+// Under a sanitiser, each target takes minutes to compile.
+#if defined(__SANITIZE_THREAD__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+#define OVL_SIMD_TARGETS (HWY_AVX2 | HWY_NEON)
+#elif defined(__SANITIZE_ADDRESS__)
 #define OVL_SIMD_TARGETS (HWY_AVX3 | HWY_AVX2 | HWY_NEON)
 #else
 #define OVL_SIMD_TARGETS (HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON)

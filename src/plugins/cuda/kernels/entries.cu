@@ -9,10 +9,6 @@ __global__ void __launch_bounds__(kBlockThreads)
     run_kernel(const __grid_constant__ Arguments launch) {
   static_assert(sizeof launch <= 4096);
   extern __shared__ Chunk shared[];
-#if __CUDA_ARCH__ >= 900
-  // The launch may have begun early. This waits for all that is before it in the stream.
-  cudaGridDependencySynchronize();
-#endif
   K::run(launch, {blockIdx.x, reinterpret_cast<char*>(shared)});
 }
 

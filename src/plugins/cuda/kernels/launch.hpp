@@ -12,7 +12,7 @@
 namespace ovl::cuda {
 
 /// A copy with more axes takes several launches.
-inline constexpr int kMostAxes = 12;
+inline constexpr int kMostAxes = 16;
 
 struct Grid {
   std::uint32_t blocks = 0;

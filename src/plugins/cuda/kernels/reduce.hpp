@@ -8,6 +8,9 @@
 
 namespace ovl::cuda {
 
+/// Loads in flight for each thread, and the most values that are added up before widening.
+inline constexpr std::uint32_t kRowsAtOnce = 8;
+
 struct ReduceShared {
   /// Each thread's total, in 8 bytes.
   std::uint64_t totals[kBlockThreads];
@@ -39,8 +42,6 @@ class ReduceKernel {
   using T = typename R::Value;
   using Total = typename R::Total;
 
-  /// Loads in flight for each thread, and the most values that are added up before widening.
-  static constexpr std::uint32_t kRowsAtOnce = 8;
   static constexpr std::int64_t kMostRowsPerLane = 64;
 
   /// Some columns of a segment or a window.

@@ -112,15 +112,11 @@ void launch_conversion(const Region& region, Launcher& launcher) {
 /// Whether narrow words would waste much of each access, in runs that are long enough for few of
 /// their chunks to be partial.
 bool wants_runs(const Region& region) {
-  if (knobs().run_mode == 1) return false;
-  if (knobs().run_mode == 2)
-    return region.has_runs() && region.axes()[0].extent * region.width(kDst) >= 32;
   return region.has_runs() && region.width(kDst) < 8 && region.axes()[0].extent >= 64;
 }
 
 /// Whether a warp's direct accesses would be scattered or narrow.
 bool wants_tiles(const Region& region) {
-  if (knobs().tile_mode != 0) return knobs().tile_mode == 2;
   const Axis& first = region.axes()[0];
   if (!is_move(region.copy())) {
     return !has_vectors(region, kDst) || !has_vectors(region, kSrc) || first.extent < 8;

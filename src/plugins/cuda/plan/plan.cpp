@@ -1,16 +1,9 @@
 #include "plugins/cuda/plan/plan.hpp"
 
-#include <cstdlib>
 #include "plugins/cuda/plan/copies.hpp"
 #include "plugins/cuda/plan/rows.hpp"
 
 namespace ovl::cuda {
-const Knobs& knobs() {
-  static const Knobs plain{20000, 0, 0, 1, 512, 8, 0, 0};
-  static const Knobs* k =
-      getenv("OVL_KNOBS") ? (const Knobs*)strtoull(getenv("OVL_KNOBS"), nullptr, 10) : &plain;
-  return *k;
-}
 namespace {
 
 bool is_aligned(const ovl_operand& operand) {

@@ -9,11 +9,6 @@
 
 namespace ovl::cuda {
 
-struct Knobs {
-  int tile_bytes, tile_mode, run_mode, pdl, min_blocks, lane_rows, memcpy_flat, spare;
-};
-const Knobs& knobs();
-
 /// A stream of a GPU, or of what stands in for one.
 class Launcher {
  public:

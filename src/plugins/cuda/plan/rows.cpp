@@ -64,7 +64,7 @@ void plan(const ovl_index_op& op, Launcher& launcher) {
 }
 
 void plan(const ovl_reduce_op& op, Launcher& launcher) {
-  // About as many blocks as a GPU holds at once.
+  // Enough to keep a GPU's memory busy with one vast segment.
   constexpr std::int64_t kMostWindowBlocks = 512;
   constexpr std::uint32_t kWarpBits = 5;
 
@@ -81,7 +81,7 @@ void plan(const ovl_reduce_op& op, Launcher& launcher) {
   launch.across = divide_up(op.width, std::int64_t{1} << launch.column_bits);
   const std::uint32_t block_lane_bits = kBlockBits - launch.column_bits;
   const std::int64_t mean_rows = op.rows / op.segments;
-  launch.lane_bits = bits_for(mean_rows / knobs().lane_rows, block_lane_bits);
+  launch.lane_bits = bits_for(mean_rows / kRowsAtOnce, block_lane_bits);
   launch.window = std::max(std::int64_t{32} << block_lane_bits,
                            op.rows / divide_up(kMostWindowBlocks, launch.across) + 1);
   const std::int64_t team_bytes = op.rows * width_of(op.src) << launch.column_bits;

@@ -6,7 +6,6 @@
 #include <cstdlib>
 
 #include "plugins/cuda/kernels/tile.hpp"
-#include "plugins/cuda/plan/plan.hpp"
 
 namespace ovl::cuda {
 namespace {
@@ -15,6 +14,9 @@ using numeric::divide_up;
 
 // What a block may have without asking for more.
 constexpr std::int64_t kMostSharedBytes = 48 << 10;
+// Both images together, so that a multiprocessor holds all the blocks that it has threads for.
+constexpr std::int64_t kTileBytes = 20000;
+constexpr std::int64_t kLeastBlocks = 512;
 // The least that device memory transfers.
 constexpr std::int64_t kSectorBytes = 32;
 
@@ -40,7 +42,7 @@ class TilePlanner {
     const std::int64_t fitting =
         shared_bytes / (region.width(kDst) + std::min(source_bytes, kSectorBytes));
     // A small copy takes smaller tiles, to have blocks for every multiprocessor.
-    const std::int64_t spread = std::max<std::int64_t>(region.elements() / knobs().min_blocks,
+    const std::int64_t spread = std::max<std::int64_t>(region.elements() / kLeastBlocks,
                                                        std::int64_t{kStrandLength} * kBlockThreads);
     grow(std::min(fitting, spread));
     for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
@@ -250,7 +252,7 @@ class TilePlanner {
 
 bool plan_tiles(const Region& region, TileLaunch& launch) {
   // Padding and gaps may make the images much larger than their elements.
-  for (std::int64_t bytes = knobs().tile_bytes;; bytes /= 2, launch = {}) {
+  for (std::int64_t bytes = kTileBytes;; bytes /= 2, launch = {}) {
     TilePlanner planner(region, bytes);
     if (!planner.has_useful_runs()) {
       return false;
