@@ -52,9 +52,8 @@ ssize_t pwrite(int file, const void* data, std::size_t bytes, off_t offset) {
   const std::size_t taken = calls_left == 2 ? (bytes + 1) / 2 : bytes;
   return strikes() ? -1 : syscall(SYS_pwrite64, file, data, taken, offset);
 }
-int fdatasync(int file) {
-  return ovl::test::disk::strikes() ? -1 : static_cast<int>(syscall(SYS_fdatasync, file));
-}
+// No test cuts the power, and thousands of real flushes would take minutes.
+int fdatasync(int /*file*/) { return ovl::test::disk::strikes() ? -1 : 0; }
 int rename(const char* from, const char* to) noexcept {
   return ovl::test::disk::strikes() ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
 }

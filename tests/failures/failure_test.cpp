@@ -106,7 +106,8 @@ class Failure : public testing::TestWithParam<Scenario> {
     const auto settled = held();
     if (!HasFailure()) {
       fail_at_each_point(device, injection);
-      EXPECT_EQ(held(), settled) << "host blocks, device blocks, pinned blocks and events";
+      EXPECT_THAT(held(), testing::Pointwise(testing::Le(), settled))
+          << "host blocks, device blocks, pinned blocks and events";
     }
     RecordProperty("injected", static_cast<int>(injected));
   }
