@@ -30,9 +30,13 @@ struct Recorder final : Launcher {
       test::emulate(any, grid_of(any).blocks - 1);
     }
   }
-  void* scratch(std::size_t /*bytes*/) override { return nullptr; }
+  void* scratch(std::size_t bytes) override {
+    scratch_bytes += bytes;
+    return nullptr;
+  }
 
   bool runs = false;
+  std::size_t scratch_bytes = 0;
   std::vector<std::string> kernels;
 };
 
@@ -73,6 +77,20 @@ TEST(CudaLaunch, PicksTheKernelAndTheWidestWord) {
   EXPECT_EQ(only({memory.data(), element::f16, {1, 512}}), "tiles");
   EXPECT_EQ(only({memory.data(), element::f32, {1, 512}}), "tiles");
   EXPECT_EQ(only({memory.data(), element::f32, {520, 1}}), "convert");
+}
+
+TEST(CudaLaunch, ScatterNeedsMemoryForItsIndicesAndNotForItsTable) {
+  std::array<std::int32_t, 40> indices{};
+  const std::int64_t one = 1;
+  const ovl_operand operand{indices.data(), 0, &one, OVL_I32, OVL_MEMORY_DEVICE, 0};
+  const ovl_copy_op row{
+      {sizeof row, OVL_OP_COPY}, OVL_TRANSFORM_NONE, 1, 0, &one, operand, operand, {}, {}};
+  const ovl_index_op op{{sizeof op, OVL_OP_SCATTER}, row,     1,       1, indices.size(),
+                        std::int64_t{1} << 34,       operand, nullptr, 0};
+  const ovl_op* const address = &op.op;
+  Recorder recorder;
+  launch_all({&address, 1}, false, recorder);
+  EXPECT_EQ(recorder.scratch_bytes, 1024U);
 }
 
 TEST(CudaLaunch, EveryKernelReachesTheEndOfMoreThanTwoToThe32Elements) {

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include <array>
-#include <optional>
+#include <atomic>
 
 namespace ovl::cpu {
 namespace {
@@ -11,26 +11,31 @@ namespace {
 constexpr int kSlotBits = 6;
 using Cache = std::array<std::unique_ptr<CachedCopier::Entry>, 1U << kSlotBits>;
 
+/// Negative if the process has no key to spare. It is atomic since ThreadSanitizer cannot see that
+/// the loader orders the threads that race to load this plugin.
+constinit std::atomic<std::int64_t> cache_key{-1};
+
 /// A key's destructor runs after those of C++ thread-locals, which may still copy, and runs again
 /// if another key's does.
-const std::optional<pthread_key_t> kKey = []() noexcept {
-  pthread_key_t key{};
+[[gnu::constructor]] void create_key() {
   const auto close = [](void* cache) { delete static_cast<Cache*>(cache); };
-  return pthread_key_create(&key, close) == 0 ? std::optional(key) : std::nullopt;
-}();
-
-[[gnu::noinline]] Cache* open_cache() {
-  auto cache = std::make_unique<Cache>();
-  return pthread_setspecific(*kKey, cache.get()) == 0 ? cache.release() : nullptr;
+  if (pthread_key_t key{}; pthread_key_create(&key, close) == 0) {
+    cache_key = key;
+  }
 }
 
-/// Null if the process has no key to spare.
+[[gnu::noinline]] Cache* open_cache(pthread_key_t key) {
+  auto cache = std::make_unique<Cache>();
+  return pthread_setspecific(key, cache.get()) == 0 ? cache.release() : nullptr;
+}
+
 Cache* own_cache() {
-  if (!kKey) {
+  const std::int64_t key = cache_key.load(std::memory_order_acquire);
+  if (key < 0) {
     return nullptr;
   }
-  auto* cache = static_cast<Cache*>(pthread_getspecific(*kKey));
-  return cache != nullptr ? cache : open_cache();
+  auto* cache = static_cast<Cache*>(pthread_getspecific(static_cast<pthread_key_t>(key)));
+  return cache != nullptr ? cache : open_cache(static_cast<pthread_key_t>(key));
 }
 
 /// Calls `visit(word)` for each word of a copy's key.

@@ -103,6 +103,17 @@ void check(cudaError_t result, const char* function) {
   }
 }
 
+bool is_held_by_a_capture(cudaStream_t stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  const cudaError_t result = cudaStreamIsCapturing(stream, &capture);
+  if (result == cudaErrorStreamCaptureImplicit) {
+    static_cast<void>(cudaGetLastError());
+    return true;
+  }
+  check(result, "cudaStreamIsCapturing");
+  return capture != cudaStreamCaptureStatusNone;
+}
+
 DeviceScope::DeviceScope(int ordinal) {
   if (const int result = Contexts::instance().get(&previous_); result != 0) {
     throw Failure(OVL_FAILED, "cuCtxGetCurrent: error " + std::to_string(result) + ".");
@@ -127,6 +138,14 @@ Gpu& Gpu::open(int ordinal, ovl_device_info& info) {
   if (properties.memoryPoolsSupported == 0) {
     throw Failure(OVL_FAILED,
                   std::string(properties.name) + " has no stream-ordered memory pools.");
+  }
+  const CompareLaunch any{};
+  if (cudaFuncAttributes attributes{};
+      cudaFuncGetAttributes(&attributes, kernel_of(&any)) != cudaSuccess) {
+    const std::string wanted = std::to_string(10 * properties.major + properties.minor);
+    throw Failure(OVL_FAILED, std::string("its kernels do not load on ") + properties.name + ": " +
+                                  cudaGetErrorString(cudaGetLastError()) +
+                                  ". Build it with CMAKE_CUDA_ARCHITECTURES=" + wanted + ".");
   }
   std::snprintf(info.description, sizeof info.description, "%.90s, %zu MiB", properties.name,
                 properties.totalGlobalMem >> 20);
@@ -172,8 +191,18 @@ void Gpu::deallocate(std::uint32_t memory, void* base, std::size_t bytes,
                      cudaStream_t stream) const {
   if (memory == OVL_MEMORY_PINNED) {
     pinned_.deallocate(base, bytes);
+  } else if (is_held_by_a_capture(stream)) {
+    const std::scoped_lock lock(mutex_);
+    postponed_.emplace(stream, base);
   } else {
     check(cudaFreeAsync(base, stream), "cudaFreeAsync");
+  }
+}
+
+void Gpu::free_postponed(cudaStream_t stream) const {
+  const std::scoped_lock lock(mutex_);
+  while (const auto entry = postponed_.extract(stream)) {
+    check(cudaFreeAsync(entry.mapped(), stream), "cudaFreeAsync");
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <map>
 #include <mutex>
 #include <set>
 #include <span>
@@ -22,6 +23,9 @@ struct Failure : std::runtime_error {
 
 /// Throws unless a CUDA call succeeded.
 void check(cudaError_t result, const char* function);
+
+/// Whether work on a stream would go into a graph, or break one that is being captured.
+bool is_held_by_a_capture(cudaStream_t stream);
 
 /// Makes a GPU current, then restores the thread's own context. Restoring its device instead would
 /// create a context on GPU 0 for a thread that had none. Meanwhile the thread's capture mode is
@@ -49,7 +53,9 @@ class Gpu {
 
   void* allocate(std::uint32_t memory, std::size_t bytes, std::size_t alignment,
                  cudaStream_t stream) const;
+  /// During a capture, it puts the release off until `free_postponed`.
   void deallocate(std::uint32_t memory, void* base, std::size_t bytes, cudaStream_t stream) const;
+  void free_postponed(cudaStream_t stream) const;
   ovl_memory_report trim(std::size_t keep_bytes) const;
   void run(std::span<const ovl_op* const> ops, bool unordered, cudaStream_t stream) const;
 
@@ -65,7 +71,8 @@ class Gpu {
   int ordinal_;
   cudaMemPool_t pool_;
   mutable PinnedCache pinned_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  mutable std::multimap<cudaStream_t, void*> postponed_;
   std::set<int> readers_;
 };
 

@@ -86,9 +86,7 @@ cudaStream_t as_stream(void* stream) {
 /// For what a graph must not hold. It would own the memory, and its events never complete for the
 /// host.
 cudaStream_t uncaptured(void* stream) {
-  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(as_stream(stream), &capture), "cudaStreamIsCapturing");
-  if (capture != cudaStreamCaptureStatusNone) {
+  if (is_held_by_a_capture(as_stream(stream))) {
     throw Failure(OVL_FAILED,
                   "this needs memory or an event, so it cannot be captured in a CUDA graph.");
   }
@@ -147,7 +145,8 @@ ovl_status allocate(void* device, std::uint32_t memory, std::size_t bytes, std::
 
 void deallocate(void* device, std::uint32_t memory, void* base, std::size_t bytes, void* stream) {
   release_on_gpu(device, [&] {
-    static_cast<Gpu*>(device)->deallocate(memory, base, bytes, uncaptured(memory, stream));
+    static_cast<Gpu*>(device)->deallocate(
+        memory, base, bytes, memory == OVL_MEMORY_PINNED ? nullptr : as_stream(stream));
   });
 }
 
@@ -170,8 +169,9 @@ void destroy_stream(void* device, void* stream) {
 }
 
 ovl_status record_event(void* device, void* stream, void** event, ovl_message* message) {
-  return on_gpu(device, message, [&](const Gpu&) {
+  return on_gpu(device, message, [&](const Gpu& gpu) {
     cudaStream_t target = uncaptured(stream);
+    gpu.free_postponed(target);
     cudaEvent_t created = nullptr;
     check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "cudaEventCreateWithFlags");
     if (const cudaError_t result = cudaEventRecord(created, target); result != cudaSuccess) {
@@ -187,7 +187,7 @@ ovl_status wait_event(void* device, void* event, std::uint32_t mode, void* strea
   bool ready = true;
   const ovl_status status = on_gpu(device, message, [&](const Gpu&) {
     if (mode == OVL_WAIT_STREAM) {
-      check(cudaStreamWaitEvent(as_stream(stream), as_event(event), 0), "cudaStreamWaitEvent");
+      check(cudaStreamWaitEvent(uncaptured(stream), as_event(event), 0), "cudaStreamWaitEvent");
     } else if (mode == OVL_WAIT_HOST) {
       check(cudaEventSynchronize(as_event(event)), "cudaEventSynchronize");
       UnreportedFailure::throw_if_any();

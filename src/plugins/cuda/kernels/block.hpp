@@ -80,6 +80,19 @@ OVL_RULE std::uint32_t count_up(std::uint32_t& counter) {
 #endif
 }
 
+/// Atomically sets `number` to `value` if it is `expected`. Returns the number from before.
+OVL_RULE long long replace(long long& number, long long expected, long long value) {
+#ifdef __CUDA_ARCH__
+  using Bits = unsigned long long;
+  return static_cast<long long>(atomicCAS(reinterpret_cast<Bits*>(&number),
+                                          static_cast<Bits>(expected), static_cast<Bits>(value)));
+#else
+  const long long before = number;
+  number = before == expected ? value : before;
+  return before;
+#endif
+}
+
 OVL_RULE void raise_to(long long& number, long long least) {
 #ifdef __CUDA_ARCH__
   atomicMax(&number, least);

@@ -54,8 +54,13 @@ struct IndexKernel {
 
  private:
   static OVL_RULE bool wins(const IndexLaunch& launch, std::int64_t position, std::int64_t row) {
-    if (launch.winners != nullptr) {
-      return launch.winners[row] == position;
+    if (const Winners& winners = launch.winners; winners.positions != nullptr) {
+      for (std::uint64_t slot = winners.first_slot(row);; slot = winners.next_slot(slot)) {
+        const long long held = winners.positions[slot];
+        if (held == position || held == Winners::kNone || launch.indices.entries[held] == row) {
+          return held == position;
+        }
+      }
     }
     bool last = true;
     for (std::int64_t later = position + 1; later < launch.indices.count; ++later) {
@@ -69,28 +74,36 @@ struct WinnerKernel {
   static constexpr std::uint32_t kItems = 4;
 
   static OVL_RULE void run(const WinnerLaunch& launch, const Block& block) {
-    const auto for_each_good = [&](const auto& visit) {
+    const auto stride_over = [&](std::int64_t count, const auto& visit) {
       block.together([&](std::uint32_t thread) {
-        const std::int64_t first = std::int64_t{block.index} * kItems * kBlockThreads + thread;
-        std::int64_t rows[kItems];
-        OVL_UNROLL
-        for (std::uint32_t k = 0; k < kItems; ++k) {
-          const std::int64_t position = first + std::int64_t{k} * kBlockThreads;
-          rows[k] = position < launch.indices.count ? launch.indices.entries[position] : -1;
-        }
-        OVL_UNROLL
-        for (std::uint32_t k = 0; k < kItems; ++k) {
-          if (rows[k] >= 0 && rows[k] <= launch.indices.highest) {
-            visit(launch.winners[rows[k]], first + std::int64_t{k} * kBlockThreads);
-          }
+        for (std::int64_t item = std::int64_t{block.index} * kBlockThreads + thread; item < count;
+             item += std::int64_t{launch.blocks} * kBlockThreads) {
+          visit(item);
         }
       });
     };
     if (launch.clears) {
-      for_each_good([](long long& winner, std::int64_t /*position*/) { winner = 0; });
+      stride_over(static_cast<std::int64_t>(launch.winners.slots()),
+                  [&](std::int64_t slot) { launch.winners.positions[slot] = Winners::kNone; });
     }
     if (launch.marks) {
-      for_each_good([](long long& winner, std::int64_t position) { raise_to(winner, position); });
+      stride_over(launch.indices.count, [&](std::int64_t position) { mark(launch, position); });
+    }
+  }
+
+ private:
+  static OVL_RULE void mark(const WinnerLaunch& launch, std::int64_t position) {
+    const Winners& winners = launch.winners;
+    const std::int64_t row = launch.indices.entries[position];
+    for (std::uint64_t slot = winners.first_slot(row);; slot = winners.next_slot(slot)) {
+      const long long held = replace(winners.positions[slot], Winners::kNone, position);
+      if (held == Winners::kNone) {
+        return;
+      }
+      if (launch.indices.entries[held] == row) {
+        raise_to(winners.positions[slot], position);
+        return;
+      }
     }
   }
 };

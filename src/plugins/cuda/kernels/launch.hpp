@@ -129,6 +129,21 @@ struct TileLaunch : Grid {
   Tiles tiles[kMostAxes];
 };
 
+/// A hash table, at most half full, that has for each row that a scatter names the last position
+/// that does. Its keys are the indices at those positions.
+struct Winners {
+  static constexpr long long kNone = -1;
+
+  OVL_RULE std::uint64_t first_slot(std::int64_t row) const {
+    return static_cast<std::uint64_t>(row) * 0x9E3779B97F4A7C15 >> (64 - slot_bits);
+  }
+  OVL_RULE std::uint64_t next_slot(std::uint64_t slot) const { return (slot + 1) & (slots() - 1); }
+  OVL_RULE std::uint64_t slots() const { return std::uint64_t{1} << slot_bits; }
+
+  long long* positions;
+  std::uint32_t slot_bits;
+};
+
 /// A gather or a scatter: a move whose table stays at row 0.
 struct IndexLaunch : Grid {
   char* to;
@@ -138,9 +153,8 @@ struct IndexLaunch : Grid {
   std::int64_t first_position;
   /// Bytes from one row of the table to the next.
   std::int64_t table_step;
-  /// For each row that a scatter names, the last position that does. If it is null, each thread
-  /// looks through the later indices itself.
-  const long long* winners;
+  /// If it has no table, each thread looks through the later indices itself.
+  Winners winners;
   ovl_fault* fault;
   /// Its offset kA is the position among the indices.
   Loops<3, kMostAxes> words;
@@ -149,7 +163,7 @@ struct IndexLaunch : Grid {
 /// Fills in a scatter's winners. Only a lone block can both clear and mark them.
 struct WinnerLaunch : Grid {
   numeric::IndexRule indices;
-  long long* winners;
+  Winners winners;
   bool clears;
   bool marks;
 };

@@ -21,14 +21,15 @@ std::uint32_t bits_for(std::int64_t number, std::uint32_t most) {
                   most);
 }
 
-/// Null if there are so few indices that looking through them is quicker than another launch.
-const long long* find_winners(const ovl_index_op& op, Launcher& launcher) {
+/// No table if there are so few indices that looking through them is quicker than another launch.
+Winners find_winners(const ovl_index_op& op, Launcher& launcher) {
   constexpr std::int64_t kMostToLookThrough = 32;
   if (op.op.kind == OVL_OP_GATHER || op.count <= kMostToLookThrough) {
-    return nullptr;
+    return {};
   }
-  auto* const winners = static_cast<long long*>(
-      launcher.scratch(static_cast<std::size_t>(op.limit) * sizeof(long long)));
+  Winners winners{nullptr, bits_for(2 * op.count, 63)};
+  winners.positions =
+      static_cast<long long*>(launcher.scratch(winners.slots() * sizeof(long long)));
   const std::uint32_t blocks = blocks_for(op.count, WinnerKernel::kItems);
   WinnerLaunch launch{{blocks}, numeric::IndexRule::of(op), winners, true, blocks == 1};
   launcher.launch(&launch);
@@ -43,7 +44,7 @@ const long long* find_winners(const ovl_index_op& op, Launcher& launcher) {
 }  // namespace
 
 void plan(const ovl_index_op& op, Launcher& launcher) {
-  const long long* const winners = find_winners(op, launcher);
+  const Winners winners = find_winners(op, launcher);
   Region(op).for_each_part(launcher.most_elements, [&](const Region& region) {
     IndexLaunch launch{};
     launch.to = region.origin(kDst);
