@@ -34,3 +34,8 @@ target_compile_options(openvino_like_cpu_plugin PRIVATE -fno-trapping-math $<$<C
 if(OVL_SANITIZE)
   set_source_files_properties(kernels/reduce.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
 endif()
+# Highway's NEON target includes this extension, and GCC cannot make a std::array of its vectors
+# without it. The kernels are only called on a CPU that has it.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_compile_options(openvino_like_cpu_plugin PRIVATE -march=armv8-a+crypto)
+endif()

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <span>
 
+#include "core/conversion_route.hpp"
 #include "openvino_like/plugin.h"
 
 namespace ovl::cpu {
@@ -88,7 +89,9 @@ class Blocks {
  private:
   using Order = std::array<std::uint8_t, OVL_MAX_RANK>;
 
-  static std::int64_t pieces(const BlockAxis& axis) { return (axis.extent - 1) / axis.taken + 1; }
+  static std::int64_t pieces(const BlockAxis& axis) {
+    return numeric::divide_up(axis.extent, axis.taken);
+  }
   std::span<const std::uint8_t> loops() const { return {loops_.data(), loop_count_}; }
   /// Takes more of the axes in `order`, until they have `wanted` elements or the block is full.
   void grow(const Order& order, std::int64_t wanted);

@@ -51,7 +51,7 @@ class Reduction {
                            Columns columns, std::uint64_t* slots) {
     Row<Total> totals;
     if (work.width == 1) {
-      alignas(kLineBytes) std::array<Partial, kLanes> lanes;
+      alignas(kLineBytes) std::array<Partial, std::size_t{kLanes}> lanes;
       hn::Store(fold_run(work, first_row, end_row - first_row), D(), lanes.data());
       totals[0] = R::template identity<Total>();
       for (const Partial lane : lanes) {
@@ -115,7 +115,7 @@ class Reduction {
 
   /// Pads what lies past the values.
   static HWY_NOINLINE Vector load_slowly(const Segments& work, std::int64_t index) {
-    std::array<Partial, kLanes> lanes{};
+    std::array<Partial, std::size_t{kLanes}> lanes{};
     const std::int64_t count =
         std::min(kLanes, (work.values_end - work.values) / kWidth<T> - index);
     for (std::int64_t lane = 0; lane < count; ++lane) {
@@ -186,7 +186,7 @@ class Reduction {
     for (; begin < end; begin += kLanes) {
       const std::int64_t count = std::min(kLanes, end - begin);
       const std::byte* bounds = work.splits.first + begin * 8;
-      std::array<std::int64_t, kLanes + 1> widened;
+      std::array<std::int64_t, std::size_t{kLanes + 1}> widened;
       if (!work.splits.wide || count < kLanes) {
         for (std::int64_t k = 0; k <= kLanes; ++k) {
           widened.data()[k] = work.splits[begin + std::min(k, count)];
@@ -216,13 +216,13 @@ class Reduction {
   static HWY_INLINE void reduce_group(const Segments& work, std::int64_t segment,
                                       std::int64_t count, const std::byte* bounds) {
     const auto bound = [=](std::size_t k) { return numeric::load<std::int64_t>(bounds + 8 * k); };
-    alignas(kLineBytes) std::array<Length, kLanes> lengths;
+    alignas(kLineBytes) std::array<Length, std::size_t{kLanes}> lengths;
     for (std::size_t k = 0; k < kLanes; ++k) {
       // What is left of a length too long for a lane belongs to a segment that goes in pieces.
       lengths[k] = static_cast<Length>(bound(k + 1) - bound(k));
     }
 
-    std::array<Vector, kLanes> vectors;
+    std::array<Vector, std::size_t{kLanes}> vectors;
     std::uint64_t again = (std::uint64_t{1} << kLanes) - 1;
     if constexpr (kParts != 0) {
       if ((bound(kLanes) + kParts * kLanes) * kWidth<T> <= work.values_end - work.values) {
@@ -250,7 +250,7 @@ class Reduction {
       hn::StoreU(results, D(), as<Partial>(to));
       return;
     }
-    std::array<Partial, kLanes> lanes;
+    std::array<Partial, std::size_t{kLanes}> lanes;
     std::array<std::byte, kLanes * sizeof(T)> finished;
     hn::StoreU(results, D(), lanes.data());
     for (std::size_t k = 0; k < kLanes; ++k) {

@@ -101,7 +101,7 @@ struct Strip {
   static HWY_INLINE void stream_line(std::byte* to, std::int64_t to_row, const std::byte* from,
                                      std::int64_t from_col) {
     constexpr std::int64_t kEarlyBytes = kLineBytes - kBytes;
-    alignas(kLineBytes) std::array<std::byte, kRows * kLineBytes> early;
+    alignas(kLineBytes) std::array<std::byte, std::size_t{kRows * kLineBytes}> early;
     for (std::int64_t at = 0; at < kEarlyBytes; at += kBytes) {
       store(early.data() + at, kLineBytes, from + at / kWidth<T> * from_col, from_col);
     }
