@@ -64,7 +64,9 @@ class GpuBench(Bridge):
 
         return repeat
 
-    def limit(self, count: int, result_place: str = "device", source_place: str = "device") -> float:
+    def limit(
+        self, count: int, result_place: str = "device", source_place: str = "device"
+    ) -> float:
         places = [place.replace("pageable", "pinned") for place in (result_place, source_place)]
         ends = [self.put(self.numbers(count + 1, "u8"), place) for place in places]
         ways = ["copy_by_driver"] + ["copy_by_kernel"] * (source_place == result_place)
@@ -149,7 +151,9 @@ class GpuBench(Bridge):
             theirs["normalize"] = lambda: torch.sub(source.to(device), mean, out=result).div_(mean)
         times = {"ours": self.time(ours), "PyTorch": self.time(repeated(theirs[case.kind]))}
         if self.cupy and local and "bf16" not in (case.source_type, case.result_type):
-            times["CuPy"] = self.time(repeated(self.cupy_copy(case.kind, result, source, mean, turn)))
+            times["CuPy"] = self.time(
+                repeated(self.cupy_copy(case.kind, result, source, mean, turn))
+            )
         if kind != "create":
             # On the device the limit reads and writes as many bytes; a link carries the fewer.
             widths = (source.element_size(), result.element_size())

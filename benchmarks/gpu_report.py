@@ -27,7 +27,9 @@ def jobs_of(name: str, bench: GpuBench, options: argparse.Namespace) -> list[Job
     if name == "sweep":
         copies = draw(options.seed, options.count, int(options.most_mib * 2**20))
     kinds = ["copy", "normalize"] + ([] if options.graphs else ["create", "copy_new"])
-    return [(case.title, partial(bench.measure_copy, case)) for case in copies if case.kind in kinds]
+    return [
+        (case.title, partial(bench.measure_copy, case)) for case in copies if case.kind in kinds
+    ]
 
 
 def main() -> None:
@@ -42,7 +44,9 @@ def main() -> None:
     parser.add_argument("--graphs", action="store_true", help="replay copies from CUDA graphs")
     parser.add_argument("--all-times", action="store_true", help="show every contestant's time")
     parser.add_argument("--filter", default="", help="a regular expression for the cases' titles")
-    parser.add_argument("--skip", nargs="+", default=[], choices=["CuPy"], help="peers to leave out")
+    parser.add_argument(
+        "--skip", nargs="+", default=[], choices=["CuPy"], help="peers to leave out"
+    )
     options = parser.parse_args()
     if not torch.cuda.is_available():
         parser.exit(1, "PyTorch sees no GPU.\n")

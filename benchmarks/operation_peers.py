@@ -69,7 +69,9 @@ def own_form(case: Case, tensors: Inputs, new: bool, stream: Any = None) -> Call
     import openvino_like as ovl
 
     to, x, *rest = [
-        ovl.from_dlpack(t, stream=stream).reinterpret(ovl.ElementType(case.packed.get(k, NAMES[t.dtype])))
+        ovl.from_dlpack(t, stream=stream).reinterpret(
+            ovl.ElementType(case.packed.get(k, NAMES[t.dtype]))
+        )
         for k, t in enumerate(tensors)
     ]
     y = rest[0] if rest else x
@@ -94,7 +96,9 @@ def own_form(case: Case, tensors: Inputs, new: bool, stream: Any = None) -> Call
         "repeat": lambda: ovl.repeat(x, y, axis, out=out, stream=stream),
         "concat": lambda: ovl.concat(inputs, axis, out=out, stream=stream),
         "stack": lambda: ovl.stack(inputs, axis, out=out, stream=stream),
-        "allclose": lambda: ovl.allclose(x, y, stream=stream) if new else to.fill(ovl.allclose(x, y)),
+        "allclose": lambda: (
+            ovl.allclose(x, y, stream=stream) if new else to.fill(ovl.allclose(x, y))
+        ),
         "equal": lambda: ovl.equal(x, y, stream=stream) if new else to.fill(ovl.equal(x, y)),
         "append": append,
         reduction.name: lambda: ovl.segment_reduce(x, y, reduction, out=out, stream=stream),
