@@ -72,7 +72,7 @@ class Bridge:
     def __init__(self, bridge: Path, device: str) -> None:
         self.device = torch.device(device)
         self.path = bridge.resolve()
-        self.native_stream: int | None = None
+        self.native_stream = 0
 
     @cached_property
     def bridge(self) -> ctypes.CDLL:

@@ -133,7 +133,7 @@ class GpuBench(Bridge):
             if not torch.equal(result.to(self.device), right):
                 raise RuntimeError(f"wrong result: {case.title}")
         self.prepare(kind, buffers, new=kind != case.kind)
-        ours = self.ours
+        ours: Repeat = self.ours
         if self.from_python:
             ours = repeated(self.own(case.kind, [result, source, mean], flips))
 
@@ -187,14 +187,14 @@ class GpuBench(Bridge):
         self.ours(1)
         own = tensors[0].clone()
         self.prepare(case.kind, buffers, case.axis, case.block, case.new)
-        ours = self.ours
+        ours: Repeat = self.ours
         if self.from_python:
             ours = repeated(own_form(case, tensors, case.new, self.own_stream()))
         times = {"ours": self.time(ours), "limit": self.limit(sum(case.traffic(tensors)) // 2)}
 
         forms = {"PyTorch": torch_forms(case, tensors, self.libraries)}
         forms["CuPy"] = self.cupy_forms(case, tensors)
-        for name, form in ((name, form) for name in forms for form in forms[name]):
+        for name, form in ((peer, way) for peer, ways in forms.items() for way in ways):
             if not same_values(tensors[0] if (result := form()) is None else result, own):
                 raise RuntimeError(f"{name} and ours disagree: {case.title}")
             times[name] = self.time(repeated(form))
