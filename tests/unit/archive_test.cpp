@@ -239,6 +239,13 @@ TEST_F(Archives, SafetensorsMustTileItsDataAndSpellItsHeaderRight) {
   }
 }
 
+TEST_F(Archives, ASafetensorsHeaderThatNamesATensorTwiceIsRefused) {
+  const std::string header = R"({"a":{"dtype":"U8","shape":[1],"data_offsets":[0,1]},)"
+                             R"("a":{"dtype":"U8","shape":[1],"data_offsets":[1,2]}})";
+  const std::string length = static_cast<char>(header.size()) + std::string(7, '\0');
+  EXPECT_ERROR(bad_file, "that name twice", Archive(folder_.write("m", length + header + "12")));
+}
+
 TEST_F(Archives, MappingSharesTheFileUnlessTheDataIsMisaligned) {
   save_archive(folder_ / "m.safetensors", {{"a", counting({3})}, {"b", counting({2})}});
   const Tensor mapped = [&] {
