@@ -201,7 +201,8 @@ void TrackedMemory::release_after_waiting() const {
 
 void retire(TrackedMemory::Block& block, std::vector<std::shared_ptr<EventImpl>> events) {
   const std::scoped_lock lock(retirement().mutex);
-  retirement().waiting.emplace_back() = {std::exchange(block, {}), std::move(events)};
+  Retired& entry = retirement().waiting.emplace_back();
+  entry = {std::exchange(block, {}), std::move(events)};
 }
 
 bool release_retired_memory(const char* call, bool wait) {
