@@ -10,7 +10,7 @@ add_library(emulated_gpu STATIC support/emulated_gpu.cpp)
 target_include_directories(emulated_gpu PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(emulated_gpu PRIVATE openvino_like_cuda_plan)
 
-add_library(fake_device STATIC support/fake_device.cpp)
+add_library(fake_device STATIC support/fake_batch.cpp support/fake_device.cpp)
 target_link_libraries(fake_device PUBLIC emulated_gpu openvino_like::runtime)
 
 foreach(target IN ITEMS test_support emulated_gpu fake_device)
