@@ -195,7 +195,8 @@ typedef struct ovl_reduce_op {
 
 /* Sets the one byte of `differs` to 1 unless each pair of elements is equal, or is finite with
  * |actual - expected| <= absolute + relative * |expected| in f64, or with equal_nan is two NaNs.
- * Both are runs of `count` elements with no gaps, of one type that is not complex. */
+ * Both are runs of `count` elements, at least one, with no gaps, of one type that is not complex.
+ */
 typedef struct ovl_compare_op {
   ovl_op op;
   uint32_t equal_nan;

@@ -69,11 +69,13 @@ class OVL_API Tensor {
 
   /// Uses the `bytes` bytes at `data` without copying, after checking that every element lies in
   /// them and is aligned.
+  static Tensor wrap(element::Type type, const Shape& shape, void* data, std::size_t bytes);
   static Tensor wrap(element::Type type, const Shape& shape, void* data, std::size_t bytes,
-                     const WrapOptions& options = {});
+                     const WrapOptions& options);
   /// The same, giving a read-only tensor.
+  static Tensor wrap(element::Type type, const Shape& shape, const void* data, std::size_t bytes);
   static Tensor wrap(element::Type type, const Shape& shape, const void* data, std::size_t bytes,
-                     const WrapOptions& options = {});
+                     const WrapOptions& options);
 
   Tensor(const Tensor& other) noexcept;
   Tensor(Tensor&& other) noexcept : impl_(std::exchange(other.impl_, nullptr)) {}

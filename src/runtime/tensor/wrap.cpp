@@ -110,6 +110,51 @@ void adopt(TensorImpl& tensor, std::int64_t offset, const WrapOptions& options) 
   }
 }
 
+/// The elements from the start of the buffer to past the tensor's highest.
+std::size_t checked_end(const char* call, const Shape& shape, std::size_t size,
+                        const WrapOptions& options) {
+  if (options.offset > kMaxElements) {
+    fail(ErrorCode::overflow, call, "offset ", options.offset, " overflows.");
+  }
+  const auto offset = static_cast<std::int64_t>(options.offset);
+  const Range range = checked_reach(call, shape, size, options.strides);
+  if (offset + range.begin < 0) {
+    fail(ErrorCode::out_of_range, call, "shape ", shape, " with strides ", options.strides,
+         " starts before the buffer. It needs an offset of at least ", -range.begin, ", but got ",
+         offset, ".");
+  }
+  return static_cast<std::size_t>(offset + range.end);
+}
+
+/// Without options, most of this folds away.
+Tensor wrap_buffer(element::Type type, const Shape& shape, void* data, std::size_t bytes,
+                   const WrapOptions* options) {
+  constexpr const char* kCall = "Tensor::wrap";
+  const std::size_t size = checked_size(kCall, shape);
+  check_pointer(kCall, type, shape, size, data);
+  if (data == nullptr && bytes != 0) {
+    fail(ErrorCode::invalid_argument, kCall, "the pointer to ", bytes, " bytes is null.");
+  }
+  const std::size_t end = options != nullptr ? checked_end(kCall, shape, size, *options) : size;
+  if (const std::size_t needed = byte_size(end, type.storage_bits()); needed > bytes) {
+    fail_short_buffer(type, shape, needed, bytes, options != nullptr ? *options : WrapOptions());
+  }
+  if (options != nullptr && end > kMaxElements) {
+    fail(ErrorCode::overflow, kCall, "shape ", shape, " at offset ", options->offset,
+         " overflows.");
+  }
+  Tensor tensor = borrow_memory(type, shape, size, data, bytes);
+  if (options != nullptr) {
+    adopt(*Access::impl(tensor), static_cast<std::int64_t>(options->offset), *options);
+  }
+  return tensor;
+}
+
+Tensor read_only(Tensor tensor) {
+  Access::impl(tensor)->read_only = true;
+  return tensor;
+}
+
 }  // namespace
 
 Tensor detail::wrap_around(const char* call, element::Type type, const Shape& shape, void* first,
@@ -130,42 +175,22 @@ Tensor::Tensor(element::Type type, const Shape& shape, void* data, const Strides
     : Tensor(borrow_pointer(type, shape, data, strides)) {}
 
 [[gnu::flatten]] Tensor Tensor::wrap(element::Type type, const Shape& shape, void* data,
-                                     std::size_t bytes, const WrapOptions& options) {
-  constexpr const char* kCall = "Tensor::wrap";
-  const std::size_t size = checked_size(kCall, shape);
-  check_pointer(kCall, type, shape, size, data);
-  if (data == nullptr && bytes != 0) {
-    fail(ErrorCode::invalid_argument, kCall, "the pointer to ", bytes, " bytes is null.");
-  }
-  if (options.offset > kMaxElements) {
-    fail(ErrorCode::overflow, kCall, "offset ", options.offset, " overflows.");
-  }
-  const auto offset = static_cast<std::int64_t>(options.offset);
-  const Range range = checked_reach(kCall, shape, size, options.strides);
-  if (offset + range.begin < 0) {
-    fail(ErrorCode::out_of_range, kCall, "shape ", shape, " with strides ", options.strides,
-         " starts before the buffer. It needs an offset of at least ", -range.begin, ", but got ",
-         offset, ".");
-  }
-  const std::size_t needed =
-      byte_size(static_cast<std::size_t>(offset + range.end), type.storage_bits());
-  if (needed > bytes) {
-    fail_short_buffer(type, shape, needed, bytes, options);
-  }
-  if (offset + range.end > kMaxElements) {
-    fail(ErrorCode::overflow, kCall, "shape ", shape, " at offset ", offset, " overflows.");
-  }
+                                     std::size_t bytes) {
+  return wrap_buffer(type, shape, data, bytes, nullptr);
+}
 
-  Tensor tensor = borrow_memory(type, shape, size, data, bytes);
-  adopt(*tensor.impl_, offset, options);
-  return tensor;
+[[gnu::flatten]] Tensor Tensor::wrap(element::Type type, const Shape& shape, void* data,
+                                     std::size_t bytes, const WrapOptions& options) {
+  return wrap_buffer(type, shape, data, bytes, &options);
+}
+
+Tensor Tensor::wrap(element::Type type, const Shape& shape, const void* data, std::size_t bytes) {
+  return read_only(wrap(type, shape, const_cast<void*>(data), bytes));
 }
 
 Tensor Tensor::wrap(element::Type type, const Shape& shape, const void* data, std::size_t bytes,
                     const WrapOptions& options) {
-  Tensor tensor = wrap(type, shape, const_cast<void*>(data), bytes, options);
-  tensor.impl_->read_only = true;
-  return tensor;
+  return read_only(wrap(type, shape, const_cast<void*>(data), bytes, options));
 }
 
 }  // namespace ovl
