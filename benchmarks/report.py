@@ -117,8 +117,10 @@ def measure(
         print("; ".join(f"{name} {c.version}" for name, c in contestants.items()), end="\n\n")
         for turn in range(rounds):
             print(f"Round {turn + 1} of {rounds}", file=sys.stderr)
+            # The first on a case is slower, as the others inherit pages that it has cached.
+            in_turn = list(contestants.items())[:: -1 if turn % 2 else 1]
             for case, row in zip(cases, times, strict=True):
-                for name, contestant in contestants.items():
+                for name, contestant in in_turn:
                     # A peer that is far behind another cannot become the fastest.
                     if name != "ours" and row.get(name, 0) > 4 * best_of_peers(row):
                         continue
