@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include "core/float_mode.hpp"
 #include "core/short_copy.hpp"
 #include "core/transforms.hpp"
 
@@ -174,6 +175,7 @@ void run_portable(const ovl_copy_op& copy) {
     copy_bits(copy);
     return;
   }
+  const numeric::StandardFloatMode mode;
   numeric::visit(numeric::hub_of(copy), [&]<class Hub>(numeric::Tag<Hub>) {
     if (copy.transform == OVL_TRANSFORM_NONE) {
       convert_through<Hub>(copy, std::array{Cursor(copy.dst), Cursor(copy.src)});

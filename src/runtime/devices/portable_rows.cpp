@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/float_mode.hpp"
 #include "core/indices.hpp"
 #include "runtime/devices/portable.hpp"
 
@@ -56,12 +57,14 @@ void run_portable(const ovl_index_op& op) {
 
 void run_portable(const ovl_reduce_op& op) {
   if (passes_check(op)) {
+    const numeric::StandardFloatMode mode;
     numeric::visit_reducer(numeric::type_of(op.src).id(), op.reduction,
                            [&]<class R>(numeric::Tag<R>) { reduce<R>(op); });
   }
 }
 
 void run_portable(const ovl_compare_op& op) {
+  const numeric::StandardFloatMode mode;
   const auto is_close = numeric::Closeness::of(op);
   const std::byte* actual = numeric::first_element(op.actual);
   const std::byte* expected = numeric::first_element(op.expected);

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/float_mode.hpp"
 #include "core/parts.hpp"
 
 namespace ovl::detail {
@@ -59,6 +60,7 @@ bool is_close(T actual, T expected, const Tolerance& tolerance) {
 }
 
 bool blocks_are_close(const Values& actual, const Values& expected, const Tolerance& tolerance) {
+  const numeric::StandardFloatMode mode;
   return std::visit(
       [&](const auto& left, const auto& right) {
         return std::equal(left.begin(), left.end(), right.begin(), [&](auto a, auto b) {
