@@ -292,6 +292,25 @@ TEST_P(CopyProperty, ManyShortAxesPermuteAtEveryWidth) {
   });
 }
 
+TEST_P(CopyProperty, ARepeatedLayoutIsRightInEveryWayThatIsTried) {
+  repeat(60, [&] {
+    const element::Type from = random_.pick(kWidths);
+    const element::Type to = from.is_complex() || !random_.one_in(3) ? from : random_.pick(kCommon);
+    const Shape shape = random_.shape(random_.one_in(6) ? 40000 : 8000);
+    const Tensor destination = random_.one_in(2) ? make_dense(to, shape) : make(to, shape);
+    const Case c{make(from, shape), destination};
+    const Bytes before = buffers_.front();
+    const Stream on = stream({.max_threads = 1 + random_.below(2)});
+    check(c);
+    const Bytes expected = buffers_.front();
+    for (int turn = 0; turn < (device().is_host() ? 14 : 1); ++turn) {
+      std::ranges::copy(before, buffers_.front().begin());
+      run(c, on);
+      ASSERT_TRUE(!device().is_host() || buffers_.front() == expected) << "in turn " << turn;
+    }
+  });
+}
+
 TEST_P(CopyProperty, OverlapActsAsIfTheSourceWereReadFirst) {
   repeat(600, [&] {
     const Shape shape = random_.shape(3000);

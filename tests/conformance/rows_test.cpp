@@ -176,6 +176,20 @@ TEST_P(Rows, ConcatAndStackUndoSlicing) {
   });
 }
 
+TEST_P(Rows, LongPlanesStackIntoPixels) {
+  for_seeds(24, [&] {
+    const element::Type type = random_.pick(kTypes);
+    const std::size_t channels = 2 + random_.below(4);
+    const Tensor pixels = any_bits(type, {(140000 + random_.below(999)) / type.size(), channels});
+    std::vector<Tensor> planes;
+    for (std::int64_t channel = 0; planes.size() < channels; ++channel) {
+      planes.push_back(pixels.transpose()[channel].clone(device()));
+    }
+    EXPECT_TRUE(bits_of(stack(planes, -1, {}, on_)) == bits_of(pixels))
+        << type << " by " << channels;
+  });
+}
+
 TEST_P(Rows, RepeatFlattensWithoutAnAxis) {
   const Tensor values = from_values<float>({3}, {1, 2, 3}, device());
   EXPECT_THAT(ints(repeat(values, 2)), ElementsAre(1, 1, 2, 2, 3, 3));

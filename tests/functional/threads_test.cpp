@@ -1,12 +1,21 @@
 // Being a guest on the engine's threads.
 
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
 #include <atomic>
+#include <cfenv>
+#include <filesystem>
 #include <thread>
 
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
 #include "support/expect_error.hpp"
+#include "support/new_process.hpp"
 #include "support/tensors.hpp"
 
 namespace ovl::test {
@@ -93,6 +102,77 @@ TEST_F(Threads, CancellingTheEnginesTasksLeavesACopyWhole) {
     right = copies_rightly();
   });
   EXPECT_TRUE(right);
+}
+
+TEST_F(Threads, ABurstOfShortCopiesIsRightWhileHelpersComeAndGo) {
+  const auto burst = [&] {
+    const Tensor source = source_.slice(0, 0, 160).slice(1, 0, 160);
+    const Tensor result = source.clone();
+    const std::vector<int> expected = ints(result);
+    for (int turn = 0; turn < 1500; ++turn) {
+      result.fill(turn);
+      source.copy_to(result);
+      ASSERT_TRUE(std::equal(expected.begin(), expected.end(), result.data<int>()));
+      if (turn % 100 == 0) {
+        std::this_thread::sleep_for(std::chrono::microseconds(turn / 10));
+      }
+    }
+  };
+  // A helper may outlast the thread that called it.
+  const std::jthread other(burst);
+  tbb::task_arena(4).execute(burst);
+}
+
+TEST_F(Threads, NoneStartsWhereTheEngineAllowsNone) {
+  in_a_new_process([&] {
+    const tbb::global_control one(tbb::global_control::max_allowed_parallelism, 1);
+    const auto count = [] {
+      return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+    };
+    const auto before = count();
+    EXPECT_TRUE(copies_rightly());
+    EXPECT_EQ(count(), before);
+  });
+}
+
+/// As OpenVINO and ONNX Runtime can leave a thread, and rounding upward besides.
+void leave_the_standard_float_mode() {
+  std::fesetround(FE_UPWARD);
+#ifdef __x86_64__
+  _mm_setcsr(_mm_getcsr() | 0x8040);
+#endif
+}
+
+TEST_F(Threads, ResultsDoNotDependOnAThreadsFloatMode) {
+  const Stream serial({.max_threads = 1});
+  const Tensor source = from_values<double>({1, 2}, {1e-40, 1 + 0x1p-30}).broadcast_to({50000, 2});
+  const Tensor expected = source.astype(element::f32, {}, serial);
+  const Tensor splits = from_values<int>({2}, {0, 50000});
+  const Tensor sums = segment_reduce(expected, splits, Reduction::sum, {}, serial);
+  const ParallelFor on_odd_threads = [](std::size_t count, const auto& task) {
+    for (std::size_t index = 0; index < count; ++index) {
+      std::jthread([&] {
+        leave_the_standard_float_mode();
+        task(index);
+      }).join();
+    }
+  };
+  std::jthread([&] {
+    leave_the_standard_float_mode();
+    for (const Stream& on : {Stream(), Stream({.backend = Backend::portable}),
+                             Stream({.max_threads = 3, .parallel_for = on_odd_threads})}) {
+      EXPECT_TRUE(equal(source.astype(element::f32, {}, on).reinterpret(element::u32),
+                        expected.reinterpret(element::u32)));
+      EXPECT_TRUE(allclose(segment_reduce(expected, splits, Reduction::sum, {}, on), sums,
+                           {.relative = 1e-3, .absolute = 0}));
+      EXPECT_FALSE(equal(expected[0][0], zeros(element::f32, {}), on));
+      EXPECT_FALSE(equal(expected[0][0], zeros(element::c64, {}), on));
+    }
+    EXPECT_EQ(std::fegetround(), FE_UPWARD);
+#ifdef __x86_64__
+    EXPECT_EQ(_mm_getcsr() & 0x8040, 0x8040U);
+#endif
+  }).join();
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ ovl_add_plugin(cpu
   cached_copier.cpp
   converter.cpp
   cpu_device.cpp
+  crew.cpp
   indexed_rows.cpp
   instruction_set.cpp
   kernels/bytes.cpp
@@ -22,11 +23,13 @@ ovl_add_plugin(cpu
   kernels/tabled.cpp
   kernels/transpose.cpp
   kernels/wide_shuffle.cpp
+  merged_planes.cpp
   plugin.cpp
   segments.cpp
   threads.cpp
   tile_copier.cpp
-  tiling.cpp)
+  tiling.cpp
+  trials.cpp)
 target_link_libraries(openvino_like_cpu_plugin PRIVATE hwy::hwy TBB::tbb)
 # The loops over the conversion rules vectorise only at -O3, and only if comparisons cannot trap.
 target_compile_options(openvino_like_cpu_plugin PRIVATE -fno-trapping-math $<$<CONFIG:RelWithDebInfo>:-O3>)

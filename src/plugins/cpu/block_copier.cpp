@@ -12,8 +12,6 @@ namespace {
 constexpr std::int64_t kShortRunElements = 64;
 // In a shorter run, too many lines are ragged for streaming to pay.
 constexpr std::int64_t kShortRunBytes = 256;
-// With less traffic, a copy has one thread and stays in the second-level cache.
-constexpr std::int64_t kSmallTraffic = std::int64_t{256} * 1024;
 
 /// Whether the two fastest axes are long enough for a tile's kernels.
 bool has_good_tiles(const Kernels& kernels, const ovl_copy_op& copy, bool streaming) {
@@ -36,18 +34,6 @@ bool has_good_tiles(const Kernels& kernels, const ovl_copy_op& copy, bool stream
          std::max(rows, cols) * width >= 4 * kLineBytes && rows * cols * width >= 2048;
 }
 
-/// Counts the gaps that are read with the source's lines. Short runs, which the hardware does not
-/// fetch ahead, gain from streaming and its prefetching at half the size.
-bool outgrows_the_cache(const Blocks& blocks, std::int64_t streaming_bytes) {
-  const Blocks::SourceRun run = blocks.source_run();
-  std::int64_t read = std::max(run.bytes, kLineBytes);
-  for (const std::uint8_t index : blocks.source_order().subspan(run.rank)) {
-    read *= blocks.axes()[index].taken;
-  }
-  const std::int64_t bytes = blocks.count() * (read + blocks.elements() * blocks.to_width());
-  return bytes >= streaming_bytes / (run.bytes < 2048 ? 2 : 1);
-}
-
 /// Whether a block has runs long enough to be worth it, and offsets that fit its tables.
 bool has_good_blocks(const Blocks& blocks, bool converts) {
   std::int64_t reach = 0;
@@ -62,8 +48,7 @@ bool has_good_blocks(const Blocks& blocks, bool converts) {
 
 }  // namespace
 
-void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy,
-                       std::int64_t streaming_bytes) {
+void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy, Manner manner) {
   suits_ = false;
   blocks_ = Blocks(copy);
   const BlockAxis fastest = blocks_.axes()[0];
@@ -74,16 +59,15 @@ void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy,
   }
   converts_ = !numeric::is_plain(copy);
   traffic_ = blocks_.elements() * (width + blocks_.to_width());
-  streaming_ = traffic_ >= streaming_bytes;
+  streaming_ = manner.streaming;
   const bool needs_no_buffer =
       !streaming_ && fastest.from == width && fastest.extent >= kShortRunElements;
   if (streaming_ || (blocks_.elements() * width > Blocks::kMostBytes &&
-                     (traffic_ >= kSmallTraffic || !needs_no_buffer))) {
-    if (has_good_tiles(kernels, copy, streaming_)) {
+                     (traffic_ >= 2 * kLeastBytesPerWorker || !needs_no_buffer))) {
+    if (!manner.even_with_good_tiles && has_good_tiles(kernels, copy, streaming_)) {
       return;
     }
     blocks_.cut();
-    streaming_ |= outgrows_the_cache(blocks_, streaming_bytes);
   }
   if (!has_good_blocks(blocks_, converts_)) {
     return;

@@ -20,8 +20,12 @@ class BlockCopier {
            numeric::first_element(copy.src) != numeric::first_element(copy.dst);
   }
 
-  /// A copy that reads and writes `streaming_bytes` or more passes the caches.
-  void plan(const Kernels& kernels, const ovl_copy_op& copy, std::int64_t streaming_bytes);
+  struct Manner {
+    bool streaming = false;
+    bool even_with_good_tiles = false;
+  };
+
+  void plan(const Kernels& kernels, const ovl_copy_op& copy, Manner manner);
   /// False where tiles are faster.
   bool suits() const { return suits_; }
 

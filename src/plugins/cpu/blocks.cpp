@@ -86,6 +86,10 @@ void Blocks::cut() {
               return distance(left) < distance(right);
             });
 
+  // Blocks go in the source's order, which the hardware reads ahead in. But where all stays in the
+  // cores' own caches, it would fetch the lines that another core is about to write.
+  constexpr std::int64_t kSmallTraffic = std::int64_t{1} << 20;
+  const bool is_small = elements_ * (from_width_ + to_width_) < kSmallTraffic;
   elements_ = 1;
   for (std::size_t axis = 0; axis < rank_; ++axis) {
     axes_[axis].taken = 1;
@@ -98,9 +102,9 @@ void Blocks::cut() {
   grow(by_destination, most);
   grow(by_source_, most);
 
-  for (std::size_t place = 0; place < rank_; ++place) {
-    if (const BlockAxis& axis = axes_[by_source_[place]]; axis.taken < axis.extent) {
-      loops_[loop_count_++] = by_source_[place];
+  for (const std::uint8_t index : std::span(is_small ? by_destination : by_source_).first(rank_)) {
+    if (const BlockAxis& axis = axes_[index]; axis.taken < axis.extent) {
+      loops_[loop_count_++] = index;
       count_ *= pieces(axis);
     }
   }

@@ -9,16 +9,17 @@
 
 #include "plugins/cpu/cached_copier.hpp"
 #include "plugins/cpu/indexed_rows.hpp"
+#include "plugins/cpu/merged_planes.hpp"
 #include "plugins/cpu/segments.hpp"
 #include "plugins/cpu/threads.hpp"
 #include "plugins/cpu/tile_copier.hpp"
+#include "plugins/cpu/trials.hpp"
 
 namespace ovl::cpu {
 namespace {
 
-/// The traffic above which results cannot stay in the last-level cache, so that writing past it is
-/// faster. Below, it is up to three times slower. The largest caches are shared by many programs.
-std::int64_t streaming_threshold() {
+/// The traffic that stays in the last-level cache. The largest are shared by many programs.
+std::int64_t usable_cache_bytes() {
   if (const char* given = std::getenv("OVL_CPU_CACHE_BYTES"); given != nullptr && *given != '\0') {
     const std::string_view text = given;
     std::int64_t bytes = 0;
@@ -38,7 +39,7 @@ std::int64_t streaming_threshold() {
 
 }  // namespace
 
-CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), streaming_bytes_(streaming_threshold()) {
+CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), cache_bytes_(usable_cache_bytes()) {
   for (std::size_t source = OVL_BOOLEAN; source < kTypeCount; ++source) {
     for (std::size_t result = OVL_BOOLEAN; result < kTypeCount; ++result) {
       const element::Type from(static_cast<element::Id>(source));
@@ -51,12 +52,31 @@ CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), streaming_bytes_(strea
   }
 }
 
+template <class Hash, class TryRun>
+void CpuDevice::choose_and_run(std::int64_t traffic, const ovl_context& context, const Hash& hash,
+                               const TryRun& try_run) const {
+  // Shorter work is not worth timing.
+  if (traffic < cache_bytes_ / 32) {
+    try_run(false, false);
+    return;
+  }
+  const auto workers = static_cast<std::uint64_t>(workers_for(context, traffic));
+  run_in_the_fastest_way(hash() * kMostWorkers + workers, [&](unsigned way) {
+    const bool streaming = (traffic >= cache_bytes_) != ((way & 1) != 0);
+    // Whoever reads a result as small as this gains more from finding it in the cache.
+    return !(streaming && traffic < cache_bytes_ / 4) && try_run(streaming, (way & 2) != 0);
+  });
+}
+
 bool CpuDevice::try_as_a_whole(std::span<const ovl_op* const> ops,
                                const ovl_context& context) const {
   if (context.size <= offsetof(ovl_context, unordered) || context.unordered == 0 ||
       !std::all_of(ops.begin(), ops.end(),
                    [](const ovl_op* op) { return op->kind == OVL_OP_COPY; })) {
     return false;
+  }
+  if (try_to_merge_planes(kernels_, ops, context)) {
+    return true;
   }
   const auto copy_at = [&](std::int64_t index) -> const ovl_copy_op& {
     return *reinterpret_cast<const ovl_copy_op*>(ops.data()[index]);
@@ -65,7 +85,7 @@ bool CpuDevice::try_as_a_whole(std::span<const ovl_op* const> ops,
   std::int64_t traffic = 0;
   std::int64_t largest = 0;
   for (std::int64_t index = 0; index < count; ++index) {
-    const std::int64_t own = Geometry(copy_at(index)).traffic;
+    const std::int64_t own = traffic_of(copy_at(index));
     traffic += own;
     largest = std::max(largest, own);
   }
@@ -74,44 +94,79 @@ bool CpuDevice::try_as_a_whole(std::span<const ovl_op* const> ops,
   const bool whole = 4 * largest * workers <= traffic;
   ovl_context inner = context;
   inner.max_threads = whole ? 1 : context.max_threads;
-  share_among(context, whole ? workers : 1, count, traffic, [&](const auto& drain) {
-    drain([&](std::int64_t begin, std::int64_t end) {
-      for (; begin < end; ++begin) {
-        run_copy(copy_at(begin), inner, traffic);
-      }
-    });
+  const auto hash = [&] { return hash_of(copy_at(0)) + static_cast<std::uint64_t>(traffic); };
+  choose_and_run(traffic, context, hash, [&](bool streaming, bool otherwise) {
+    if (!otherwise) {
+      share_among(context, whole ? workers : 1, count, traffic, [&](const auto& drain) {
+        drain([&](std::int64_t begin, std::int64_t end) {
+          for (; begin < end; ++begin) {
+            run_as_expected(copy_at(begin), inner, streaming);
+          }
+        });
+      });
+    }
+    return !otherwise;
   });
   return true;
 }
 
-void CpuDevice::run_copy(const ovl_copy_op& copy, const ovl_context& context,
-                         std::int64_t batch_traffic) const {
-  if (BlockCopier::may_suit(copy)) {
-    const CachedCopier cached(kernels_, copy,
-                              batch_traffic >= streaming_bytes_ ? 0 : streaming_bytes_);
-    if (cached->suits()) {
-      cached->run(numeric::first_element(copy.dst), numeric::first_element(copy.src), context);
-      return;
+void CpuDevice::run_copy(const ovl_copy_op& copy, const ovl_context& context) const {
+  const auto hash = [&] { return hash_of(copy) + copy.transform; };
+  choose_and_run(traffic_of(copy), context, hash, [&](bool streaming, bool otherwise) {
+    if (otherwise) {
+      return try_otherwise(copy, context, streaming);
     }
+    run_as_expected(copy, context, streaming);
+    return true;
+  });
+}
+
+[[gnu::always_inline]] inline void CpuDevice::run_as_expected(const ovl_copy_op& copy,
+                                                              const ovl_context& context,
+                                                              bool streaming) const {
+  if (!try_blocks(copy, context, {streaming})) {
+    run_tiled(copy, context, streaming);
   }
-  run_tiled(copy, context, batch_traffic);
+}
+
+bool CpuDevice::try_otherwise(const ovl_copy_op& copy, const ovl_context& context,
+                              bool streaming) const {
+  if (!BlockCopier::may_suit(copy) || !CachedCopier(kernels_, copy, {streaming})->suits()) {
+    return try_blocks(copy, context, {streaming, true});
+  }
+  // Smaller tiles lose by far.
+  constexpr std::int64_t kLeastTileElements = 64;
+  if (const Geometry geometry(copy);
+      geometry.row.extent * geometry.col.extent < kLeastTileElements) {
+    return false;
+  }
+  run_tiled(copy, context, streaming);
+  return true;
+}
+
+[[gnu::always_inline]] inline bool CpuDevice::try_blocks(const ovl_copy_op& copy,
+                                                         const ovl_context& context,
+                                                         BlockCopier::Manner manner) const {
+  if (!BlockCopier::may_suit(copy)) {
+    return false;
+  }
+  const CachedCopier cached(kernels_, copy, manner);
+  if (cached->suits()) {
+    cached->run(numeric::first_element(copy.dst), numeric::first_element(copy.src), context);
+  }
+  return cached->suits();
 }
 
 [[gnu::noinline]] void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context,
-                                            std::int64_t batch_traffic) const {
+                                            bool streaming) const {
   const Geometry geometry(copy);
   if (geometry.plain && geometry.origins[kSrc] == geometry.origins[kDst]) {
     return;
   }
-  // Along rows, one thread gets further before a second could help.
-  const std::int64_t workers =
-      workers_for(context, geometry.transposing ? geometry.traffic : geometry.traffic / 3 * 2);
-  // A transpose writes scattered lines, whose misses cost more than those of a run.
-  const bool streaming =
-      std::max(geometry.traffic, batch_traffic) >=
-      streaming_bytes_ / (geometry.plain && is_transpose(geometry.whole_move()) ? 2 : 1);
+  const std::int64_t traffic = traffic_of(copy);
+  const std::int64_t workers = workers_for(context, traffic);
   const TileCopier copier(kernels_, copy, geometry, streaming, workers);
-  share_among(context, workers, copier.tiling().count(), geometry.traffic, [&](const auto& drain) {
+  share_among(context, workers, copier.tiling().count(), traffic, [&](const auto& drain) {
     TileCopier::Scratch scratch;
     drain([&](std::int64_t begin, std::int64_t end) {
       copier.tiling().for_each(begin, end, [&](const Tile& tile) { copier(tile, scratch); });
@@ -142,9 +197,19 @@ std::optional<std::int64_t> CpuDevice::check(const numeric::IndexRule& rule, ovl
 }
 
 void CpuDevice::run(const ovl_index_op& op, const ovl_context& context) const {
-  if (check(numeric::IndexRule::of(op), *op.fault, context)) {
-    copy_indexed_rows(kernels_, op, streaming_bytes_, context);
+  if (!check(numeric::IndexRule::of(op), *op.fault, context)) {
+    return;
   }
+  const std::int64_t traffic = traffic_of(op);
+  const auto hash = [&] {
+    return hash_of(op.row) + static_cast<std::uint64_t>(traffic) + op.op.kind;
+  };
+  choose_and_run(traffic, context, hash, [&](bool streaming, bool otherwise) {
+    if (!otherwise) {
+      copy_indexed_rows(kernels_, op, streaming, context);
+    }
+    return !otherwise;
+  });
 }
 
 void CpuDevice::run(const ovl_reduce_op& op, const ovl_context& context) const {

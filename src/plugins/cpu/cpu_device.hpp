@@ -5,6 +5,7 @@
 #include <span>
 
 #include "openvino_like/plugin.h"
+#include "plugins/cpu/block_copier.hpp"
 #include "plugins/cpu/converter.hpp"
 
 namespace ovl::cpu {
@@ -25,7 +26,7 @@ class CpuDevice {
  private:
   void run(const ovl_copy_op& copy, const ovl_context& context) const {
     if (!try_short_conversion(copy)) {
-      run_copy(copy, context, 0);
+      run_copy(copy, context);
     }
   }
   void run(const ovl_index_op& op, const ovl_context& context) const;
@@ -54,17 +55,24 @@ class CpuDevice {
 
   /// For copies that may run in any order.
   bool try_as_a_whole(std::span<const ovl_op* const> ops, const ovl_context& context) const;
-  /// `batch_traffic` is that of the copies which share the caches with this one, or 0.
-  void run_copy(const ovl_copy_op& copy, const ovl_context& context,
-                std::int64_t batch_traffic) const;
-  void run_tiled(const ovl_copy_op& copy, const ovl_context& context,
-                 std::int64_t batch_traffic) const;
+  void run_copy(const ovl_copy_op& copy, const ovl_context& context) const;
+  /// By blocks or by tiles, whichever should be faster.
+  void run_as_expected(const ovl_copy_op& copy, const ovl_context& context, bool streaming) const;
+  /// By the other of them. False if it cannot.
+  bool try_otherwise(const ovl_copy_op& copy, const ovl_context& context, bool streaming) const;
+  bool try_blocks(const ovl_copy_op& copy, const ovl_context& context,
+                  BlockCopier::Manner manner) const;
+  void run_tiled(const ovl_copy_op& copy, const ovl_context& context, bool streaming) const;
+  /// Calls `try_run(streaming, otherwise)` until it returns true, as it must unless `otherwise`.
+  template <class Hash, class TryRun>
+  void choose_and_run(std::int64_t traffic, const ovl_context& context, const Hash& hash,
+                      const TryRun& try_run) const;
   /// A bound on the longest segment, or nothing after describing a bad entry.
   std::optional<std::int64_t> check(const numeric::IndexRule& rule, ovl_fault& fault,
                                     const ovl_context& context) const;
 
   Kernels kernels_;
-  std::int64_t streaming_bytes_;
+  std::int64_t cache_bytes_;
   std::array<std::array<Converter, kTypeCount>, kTypeCount> converters_;
 };
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "plugins/cpu/threads.hpp"
+#include "plugins/cpu/tiling.hpp"
 
 namespace ovl::cpu {
 namespace {
@@ -25,7 +26,13 @@ std::int64_t split(std::int64_t& number, std::int64_t divisor) {
 
 }  // namespace
 
-void copy_indexed_rows(const Kernels& kernels, const ovl_index_op& op, std::int64_t streaming_bytes,
+std::int64_t traffic_of(const ovl_index_op& op) {
+  // A short row costs about what a line does. A product this large only counts as large.
+  const auto row = static_cast<double>(traffic_of(op.row) + kLineBytes / 4);
+  return static_cast<std::int64_t>(std::min(0x1p60, row * static_cast<double>(op.count)));
+}
+
+void copy_indexed_rows(const Kernels& kernels, const ovl_index_op& op, bool streaming,
                        const ovl_context& context) {
   const ovl_copy_op& row = op.row;
   const auto width = static_cast<std::int64_t>(numeric::type_of(row.dst).size());
@@ -44,13 +51,9 @@ void copy_indexed_rows(const Kernels& kernels, const ovl_index_op& op, std::int6
     positions *= row.extents[axis];
   }
 
-  // A short piece costs about what a line does. A product this large only counts as large.
-  const auto traffic = static_cast<std::int64_t>(std::min(
-      0x1p60,
-      static_cast<double>(positions * whole.lines * (piece + std::max<std::int64_t>(piece, 16))) *
-          static_cast<double>(op.count)));
+  const std::int64_t traffic = traffic_of(op);
   const std::int64_t workers = workers_for(context, traffic);
-  whole.streaming = traffic > streaming_bytes && piece >= kLeastStreamedBytes;
+  whole.streaming = streaming && piece >= kLeastStreamedBytes;
 
   const std::int64_t parts = divide_up(piece, 4 * kTaskBytes);
   const std::int64_t part_bytes = std::min(piece, 4 * kTaskBytes);

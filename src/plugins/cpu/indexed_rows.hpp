@@ -4,9 +4,11 @@
 
 namespace ovl::cpu {
 
-/// Runs a gather or a scatter whose indices have been checked. With more traffic than
-/// `streaming_bytes`, it writes past the caches.
-void copy_indexed_rows(const Kernels& kernels, const ovl_index_op& op, std::int64_t streaming_bytes,
+/// About the bytes that it reads and writes.
+std::int64_t traffic_of(const ovl_index_op& op);
+
+/// Runs a gather or a scatter whose indices have been checked.
+void copy_indexed_rows(const Kernels& kernels, const ovl_index_op& op, bool streaming,
                        const ovl_context& context);
 
 }  // namespace ovl::cpu

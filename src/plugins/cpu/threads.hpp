@@ -6,19 +6,22 @@
 #include <cstdint>
 #include <stdexcept>
 
-#include "openvino_like/plugin.h"
+#include "core/float_mode.hpp"
+#include "plugins/cpu/crew.hpp"
 
 namespace ovl::cpu {
 
-inline constexpr std::int64_t kMostWorkers = 64;
+/// With less than this to read and write, even a thread that is waiting for it comes too late.
+inline constexpr std::int64_t kLeastBytesPerWorker = std::int64_t{32} * 1024;
 
 /// How many threads should share work that reads and writes `bytes`: from 1 to kMostWorkers, and no
 /// more than the context allows.
 std::int64_t workers_for(const ovl_context& context, std::int64_t bytes);
 
-/// Runs `task(state, worker)` for each worker, on the engine's threads if the context has them and
-/// on oneTBB's if not. Throws if the engine's parallel-for fails.
-void run_workers(const ovl_context& context, std::int64_t workers, ovl_task task, void* state);
+/// Runs `task(state, worker)` on the engine's threads if the context has them and on oneTBB's if
+/// not. Only worker 0 is sure to run. Throws if the engine's parallel-for fails.
+void run_workers(const ovl_context& context, std::int64_t workers, std::int64_t bytes_each,
+                 ovl_task task, void* state);
 
 /// Deals out the numbers [0, count) in short ranges. Each worker starts on a share of its own,
 /// which keeps its data in its own cache from call to call, and then helps those that woke late.
@@ -72,12 +75,13 @@ void share_among(const ovl_context& context, std::int64_t workers, std::int64_t 
     WorkQueue queue;
   } job{work, WorkQueue(count, workers, bytes / workers >= kLeastBytesToShare)};
   const ovl_task task = [](void* state, std::size_t worker) {
+    const numeric::StandardFloatMode mode;
     Job& shared = *static_cast<Job*>(state);
     shared.work(
         [&](const auto& visit) { shared.queue.drain(static_cast<std::int64_t>(worker), visit); });
   };
-  run_workers(context, workers, task, &job);
-  if (!job.queue.is_empty()) {
+  run_workers(context, workers, bytes / workers, task, &job);
+  if (context.parallel_for != nullptr && !job.queue.is_empty()) {
     throw std::runtime_error("the stream's parallel_for returned without running its tasks.");
   }
 }

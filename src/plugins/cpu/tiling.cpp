@@ -47,7 +47,6 @@ Geometry::Geometry(const ovl_copy_op& copy) : plain(numeric::is_plain(copy)) {
     packed[k] = numeric::type_of(*operands[k]).is_packed();
     origins[k] = numeric::first_element(*operands[k]);
   }
-  std::int64_t source_elements = 1;
   for (; outer_rank < copy.rank; ++outer_rank) {
     Axis& axis = outer[outer_rank];
     axis = {copy.extents[outer_rank], {}};
@@ -55,9 +54,7 @@ Geometry::Geometry(const ovl_copy_op& copy) : plain(numeric::is_plain(copy)) {
       axis.steps[k] = operands[k]->strides[outer_rank] * widths[k];
     }
     elements *= axis.extent;
-    source_elements *= axis.steps[kSrc] == 0 ? 1 : axis.extent;
   }
-  traffic = elements * widths[kDst] + source_elements * widths[kSrc];
 
   col = outer[--outer_rank];
   // A short dense run, such as an RGBA pixel, moves as one wider element.

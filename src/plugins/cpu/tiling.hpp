@@ -32,6 +32,17 @@ struct Tile {
   std::int64_t cols;
 };
 
+/// The bytes that a copy reads and writes, counting a broadcast element once.
+inline std::int64_t traffic_of(const ovl_copy_op& copy) {
+  auto written = static_cast<std::int64_t>(numeric::type_of(copy.dst).size());
+  auto read = static_cast<std::int64_t>(numeric::type_of(copy.src).size());
+  for (std::size_t axis = 0; axis < copy.rank; ++axis) {
+    written *= copy.extents[axis];
+    read *= copy.src.strides[axis] == 0 ? 1 : copy.extents[axis];
+  }
+  return written + read;
+}
+
 /// A copy in bytes, with the two axes of its tiles set apart.
 struct Geometry {
   explicit Geometry(const ovl_copy_op& copy);
@@ -50,8 +61,6 @@ struct Geometry {
   PerOperand<std::byte*> origins{};
   PerOperand<std::int64_t> widths{};
   std::int64_t elements = 1;
-  /// The bytes that the copy reads and writes, counting a broadcast element once.
-  std::int64_t traffic = 0;
   Axis row{1, {}};
   Axis col{1, {}};
   /// Whether the source is faster down a tile's columns than along its rows.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <thread>
+
+#include "core/spin.hpp"
 
 namespace ovl::detail {
 
@@ -20,14 +20,7 @@ class BriefLock {
 
  private:
   [[gnu::noinline]] void wait_and_lock() {
-    for (unsigned turn = 0; held_.load(std::memory_order_relaxed) || !try_lock(); ++turn) {
-      // Yielding alone would never let a holder of lower priority run.
-      if (turn > 4200) {
-        std::this_thread::sleep_for(std::chrono::microseconds(20));
-      } else if (turn > 4000) {
-        std::this_thread::yield();
-      }
-    }
+    spin_until([&] { return !held_.load(std::memory_order_relaxed) && try_lock(); });
   }
 
   std::atomic<bool> held_{false};

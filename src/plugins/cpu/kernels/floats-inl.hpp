@@ -28,7 +28,10 @@ template <class T>
 constexpr bool kIsFusedResult = std::is_same_v<T, float> || std::is_same_v<T, BF16> ||
                                 (std::is_same_v<T, F16> && kHasF16);
 template <class T>
-constexpr bool kIsFusedSource = kIsFusedResult<T> || (std::is_integral_v<T> && sizeof(T) <= 2);
+constexpr bool kIsF8 = std::is_same_v<T, numeric::F8E4M3> || std::is_same_v<T, numeric::F8E5M2>;
+template <class T>
+constexpr bool kIsFusedSource = kIsFusedResult<T> || (kIsF8<T> && kHasF16) ||
+                                (std::is_integral_v<T> && sizeof(T) <= 2);
 
 template <class T>
 constexpr bool kIsIntegerNibble = std::is_same_v<T, numeric::I4> || std::is_same_v<T, numeric::U4>;
@@ -46,6 +49,19 @@ HWY_INLINE FloatVector load_floats(const std::byte* from) {
   } else if constexpr (std::is_same_v<T, BF16>) {
     return hn::BitCast(
         d, hn::ShiftLeft<16>(hn::PromoteTo(d32, hn::LoadU(d16, as<std::uint16_t>(from)))));
+  } else if constexpr (kIsF8<T>) {
+    const hn::Rebind<hwy::float16_t, Floats> half;
+    const auto bytes = hn::LoadU(hn::Rebind<std::int8_t, Floats>(), as<std::int8_t>(from));
+    const auto bits = hn::BitCast(d16, hn::PromoteTo(hn::Rebind<std::int16_t, Floats>(), bytes));
+    if constexpr (std::is_same_v<T, numeric::F8E5M2>) {
+      return hn::PromoteTo(d, hn::BitCast(half, hn::ShiftLeft<8>(bits)));
+    } else {
+      // With a 0 before its exponent it is an f16, and 256 times too small.
+      const auto small = hn::And(hn::ShiftLeft<7>(bits), hn::Set(d16, 0xBF80));
+      const auto nan = hn::Eq(hn::And(bits, hn::Set(d16, 0x7F)), hn::Set(d16, 0x7F));
+      const auto code = hn::Xor(small, hn::IfThenElseZero(nan, hn::Set(d16, 0x3F80 ^ 0x7E00)));
+      return hn::Mul(hn::PromoteTo(d, hn::BitCast(half, code)), hn::Set(d, 256));
+    }
   } else if constexpr (kIsIntegerNibble<T>) {
     const auto bytes =
         hn::PromoteTo(d32, hn::LoadU(hn::Rebind<std::uint8_t, Floats>(), as<std::uint8_t>(from)));

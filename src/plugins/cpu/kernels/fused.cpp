@@ -58,13 +58,13 @@ template <class To, class From, bool kStreaming>
 Stage stage_for(const Conversion& conversion) {
   const bool constant = conversion.operands == Operands::constant;
   // f32 serves the quantised types that are widened first.
-  if constexpr (!numeric::kIsFloat<From> || std::is_same_v<From, float>) {
+  if constexpr (!numeric::kIsFloat<From> || kIsF8<From> || std::is_same_v<From, float>) {
     if (conversion.transform == OVL_TRANSFORM_DEQUANTIZE) {
       return constant ? kStage<To, Transformed<From, OVL_TRANSFORM_DEQUANTIZE>, kStreaming>
                       : kStage<To, TransformedByArrays<From, OVL_TRANSFORM_DEQUANTIZE>, kStreaming>;
     }
   }
-  if constexpr (kIsFusedSource<From>) {
+  if constexpr (kIsFusedSource<From> && !kIsF8<From>) {
     if (conversion.transform == OVL_TRANSFORM_NORMALIZE) {
       return constant ? normalize<To, From, kStreaming>
                       : kStage<To, TransformedByArrays<From, OVL_TRANSFORM_NORMALIZE>, kStreaming>;
@@ -74,9 +74,25 @@ Stage stage_for(const Conversion& conversion) {
                                                     : nullptr;
 }
 
+template <class T>
+constexpr bool kIsWideInteger = std::is_same_v<T, std::int32_t> || std::is_same_v<T, std::int64_t>;
+
+template <class To, class From>
+constexpr bool kGoesByRule =
+    !std::is_same_v<To, From> &&
+    (kIsWideInteger<From>           ? kIsWideInteger<To> || std::is_floating_point_v<To>
+     : std::is_same_v<From, double> ? kIsFusedResult<To>
+                                    : std::is_same_v<From, float> && std::is_same_v<To, double>);
+
 Stage find(const Conversion& conversion) {
   return numeric::visit(conversion.from, [&]<class From>(Tag<From>) {
     return numeric::visit(conversion.to, [&]<class To>(Tag<To>) -> Stage {
+      if constexpr (kGoesByRule<To, From>) {
+        if (conversion.transform == OVL_TRANSFORM_NONE) {
+          return conversion.streaming ? kStage<To, ByRule<From>, true>
+                                      : kStage<To, ByRule<From>, false>;
+        }
+      }
       if constexpr ((kIsFusedSource<From> || kIsIntegerNibble<From>)&&kIsFusedResult<To>) {
         if (conversion.hub == numeric::Hub::f32) {
           return conversion.streaming ? stage_for<To, From, true>(conversion)

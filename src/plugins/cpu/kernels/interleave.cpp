@@ -72,24 +72,19 @@ void subsample(const Move& given, std::byte* to, const std::byte* from) {
   }
 }
 
-/// Columns are kChannels planes, and rows are the pixels that they merge into.
+/// For a vector's worth of pixels or more.
 template <class T, std::size_t kChannels>
-void interleave(const Move& given, std::byte* to, const std::byte* from) {
-  const Move move = given;
+void merge(std::byte* to, const Planes& given, std::int64_t count) {
+  const Planes planes = given;
   const hn::ScalableTag<T> d;
-  if (move.rows < kLanes<T> || move.cols < std::int64_t{kChannels}) {
-    move_elements(move, to, from);
-    return;
-  }
-  for (std::int64_t next = 0; next < move.rows; next += kLanes<T>) {
-    const std::int64_t row = std::min(next, move.rows - kLanes<T>);
+  for (std::int64_t next = 0; next < count; next += kLanes<T>) {
+    const std::int64_t pixel = std::min(next, count - kLanes<T>);
     Channels<T, kChannels> v;
 #pragma GCC unroll 4
     for (std::size_t k = 0; k < kChannels; ++k) {
-      v[k] = hn::LoadU(
-          d, as<T>(from + static_cast<std::int64_t>(k) * move.from.col + row * kWidth<T>));
+      v[k] = hn::LoadU(d, as<T>(planes[k] + pixel * kWidth<T>));
     }
-    T* pixels = as<T>(to + row * move.to.row);
+    T* pixels = as<T>(to + pixel * kWidth<T> * std::int64_t{kChannels});
     if constexpr (kChannels == 2) {
       hn::StoreInterleaved2(v[0], v[1], d, pixels);
     } else if constexpr (kChannels == 3) {
@@ -98,6 +93,26 @@ void interleave(const Move& given, std::byte* to, const std::byte* from) {
       hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, pixels);
     }
   }
+}
+
+/// Columns are kChannels planes, and rows are the pixels that they merge into.
+template <class T, std::size_t kChannels>
+[[gnu::flatten]] void interleave(const Move& move, std::byte* to, const std::byte* from) {
+  if (move.rows < kLanes<T> || move.cols < std::int64_t{kChannels}) {
+    move_elements(move, to, from);
+    return;
+  }
+  Planes planes{};
+  for (std::size_t k = 0; k < kChannels; ++k) {
+    planes[k] = from + static_cast<std::int64_t>(k) * move.from.col;
+  }
+  merge<T, kChannels>(to, planes, move.rows);
+}
+
+Merger find_merger(std::int64_t width, std::size_t channels) {
+  return visit_width(width, [=]<class T>(T) -> Merger {
+    return channels == 2 ? merge<T, 2> : channels == 3 ? merge<T, 3> : merge<T, 4>;
+  });
 }
 
 /// How many rows one byte shuffle can move. They must fit its width on both sides.
@@ -135,9 +150,23 @@ void shuffle_rows(const Move& given, std::byte* to, const std::byte* from) {
   }
   const auto table = hn::LoadU(d, sources.data());
   std::int64_t row = margin;
+  const auto shuffle = [&](std::int64_t first) HWY_ATTR {
+    const auto bytes = hn::LoadU(d, as<std::uint8_t>(from + first * move.from.row + lowest));
+    return hn::TableLookupBytes(bytes, table);
+  };
+  // Loading before storing keeps a load from waiting on a store whose address is 4 KiB away.
+  constexpr std::int64_t kAtOnce = 4;
+  for (; row + kAtOnce * group + margin <= move.rows; row += kAtOnce * group) {
+    std::array<hn::Vec<decltype(d)>, kAtOnce> results;
+    for (std::int64_t k = 0; k < kAtOnce; ++k) {
+      results.data()[k] = shuffle(row + k * group);
+    }
+    for (std::int64_t k = 0; k < kAtOnce; ++k) {
+      hn::StoreU(results.data()[k], d, as<std::uint8_t>(to + (row + k * group) * move.to.row));
+    }
+  }
   for (; row + group + margin <= move.rows; row += group) {
-    const auto bytes = hn::LoadU(d, as<std::uint8_t>(from + row * move.from.row + lowest));
-    hn::StoreU(hn::TableLookupBytes(bytes, table), d, as<std::uint8_t>(to + row * move.to.row));
+    hn::StoreU(shuffle(row), d, as<std::uint8_t>(to + row * move.to.row));
   }
   move_elements({move.width, margin, move.cols, move.to, move.from}, to, from);
   move_elements({move.width, move.rows - row, move.cols, move.to, move.from},
@@ -177,7 +206,7 @@ Mover find(const Move& move) {
   return mover;
 }
 
-InterleaveKernels kernels() { return {find}; }
+InterleaveKernels kernels() { return {find, find_merger}; }
 
 }  // namespace
 }  // namespace ovl::cpu::HWY_NAMESPACE

@@ -161,8 +161,14 @@ struct WideShuffleKernels {
   /// the CPU cannot run them.
   TabledMover (*find)(std::int64_t window_bytes, std::size_t vectors);
 };
+/// Dense runs at any addresses, each of which is one channel of some pixels.
+using Planes = std::array<const std::byte*, 4>;
+/// Writes `count` whole pixels, at least kLineBytes of them.
+using Merger = void (*)(std::byte* to, const Planes& planes, std::int64_t count);
 struct InterleaveKernels {
   Mover (*find)(const Move& move);
+  /// For two to four channels.
+  Merger (*find_merger)(std::int64_t width, std::size_t channels);
 };
 
 /// Converts `count` consecutive elements. `a` and `b` are the operands of a transform.

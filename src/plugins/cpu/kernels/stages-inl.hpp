@@ -30,6 +30,44 @@ struct Converted {
   const std::byte* from;
 };
 
+/// For wide types, of whose scalar rules the compiler makes a few vector instructions. Its floats
+/// are only for narrowing further.
+template <class T>
+struct ByRule : Converted<T> {
+  HWY_INLINE ByRule(const std::byte* start, const std::byte* a, const std::byte* b)
+      : Converted<T>(start, a, b) {}
+  HWY_INLINE FloatVector operator()(std::int64_t index) const {
+    return results<numeric::OddF32>(index);
+  }
+
+  template <class To>
+  HWY_INLINE auto results(std::int64_t index) const {
+    using Lane = decltype(numeric::decode(To{}));
+    const hn::ScalableTag<Lane> d;
+    const std::byte* const first = this->from + index * kWidth<T>;
+    // The compiler would widen in halves, through memory.
+    if constexpr (sizeof(Lane) > sizeof(T)) {
+      return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, decltype(d)>(), as<T>(first)));
+    } else {
+      alignas(kVectorBytes) std::array<Lane, kVectorBytes / sizeof(Lane)> values;
+#pragma GCC unroll 1
+      for (std::size_t k = 0; k < values.size(); ++k) {
+        values[k] = numeric::decode(numeric::convert<To>(numeric::load<T>(first + k * sizeof(T))));
+      }
+      return hn::Load(d, values.data());
+    }
+  }
+};
+
+template <class To, class Source>
+HWY_INLINE auto results_of(const Source& source, std::int64_t index) {
+  if constexpr (sizeof(To) >= 4 && std::is_same_v<Source, ByRule<typename Source::From>>) {
+    return source.template results<To>(index);
+  } else {
+    return narrow_floats<To>(source, index);
+  }
+}
+
 /// numeric::apply on vectors.
 template <std::uint32_t kTransform, numeric::Grid kGrid>
 HWY_INLINE FloatVector apply(FloatVector values, FloatVector a, FloatVector b) {
@@ -103,7 +141,7 @@ HWY_INLINE void write(const Source& source, std::int64_t index, std::byte* to) {
     prefetch_run<typename Source::From>(source.first(), index, kBytes);
   }
   for (std::int64_t at = 0; at < kBytes; at += kStep) {
-    const auto bytes = hn::BitCast(d, narrow_floats<To>(source, index + at / kWidth<To>));
+    const auto bytes = hn::BitCast(d, results_of<To>(source, index + at / kWidth<To>));
     if constexpr (kStreaming) {
       hn::Stream(bytes, d, as<std::uint8_t>(to + at));
     } else {
@@ -145,6 +183,11 @@ HWY_NOINLINE void convert(std::byte* to, const std::byte* from, std::int64_t cou
   std::int64_t index = bytes_to_next_line(to) % kVectorBytes / kWidth<To>;
   if (index != 0) {
     write<To, kVectorBytes, false>(source, 0, to);
+  }
+  constexpr std::int64_t kTurn =
+      std::max(kStep, 128 / std::max(kWidth<To>, kWidth<typename Source::From>));
+  for (; kTurn > kStep && index + kTurn <= count; index += kTurn) {
+    write<To, kTurn * kWidth<To>, false>(source, index, to + index * kWidth<To>);
   }
   for (; index + kStep <= count; index += kStep) {
     write<To, kVectorBytes, false>(source, index, to + index * kWidth<To>);

@@ -22,13 +22,19 @@ void move_pieces(const TabledMove& move, std::byte* to, const std::byte* from,
                          for (const Offset corner : outer) {
                            std::byte* const to_corner = to + corner.to;
                            const std::byte* const from_corner = from + corner.from;
+#pragma GCC unroll 2
                            for (const Offset piece : inner) {
                              copy_piece(to_corner + piece.to, from_corner + piece.from);
                            }
                          }
                        };
   const std::int64_t bytes = move.width;
-  if (bytes > 0 && bytes < kLineBytes) {
+  if (bytes == kVectorBytes) {
+    run([](std::byte* row, const std::byte* source) HWY_ATTR {
+      const hn::ScalableTag<std::uint8_t> d;
+      hn::StoreU(hn::LoadU(d, as<std::uint8_t>(source)), d, as<std::uint8_t>(row));
+    });
+  } else if (bytes > 0 && bytes < kLineBytes) {
     detail::with_piece_copier(bytes, run);
   } else if (bytes == kLineBytes) {
     run([](std::byte* row, const std::byte* source) HWY_ATTR { copy_line<false>(row, source); });

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+
+#include "openvino_like/plugin.h"
+
+namespace ovl::cpu {
+
+inline constexpr std::int64_t kMostWorkers = 64;
+
+/// With less than this to read and write, a thread's share ends before the thread would have woken.
+inline constexpr std::int64_t kLeastBytesToWake = std::int64_t{256} * 1024;
+
+/// The oneTBB workers that help one calling thread. Each stays a moment after its task, since the
+/// next then reaches it in a fraction of the time that it would take through oneTBB's scheduler.
+/// The caller never waits for a helper to come, and runs no other task of oneTBB's meanwhile.
+class Crew {
+ public:
+  /// Runs `task(state, 0)`, and offers the numbers from 1 to `workers - 1` to helpers. An offer
+  /// lapses when task 0 ends. Each task reads and writes about `bytes_each`.
+  void run(std::int64_t workers, std::int64_t bytes_each, ovl_task task, void* state);
+
+ private:
+  class Seat;
+
+  /// Whether this task, with those that came right before it, is worth waking a thread for.
+  bool is_worth_waking(std::int64_t bytes_each);
+
+  /// For the seats whose bits are set.
+  void summon(std::uint64_t empty);
+
+  /// Shared with their helpers, which may outlast the calling thread.
+  std::array<std::shared_ptr<Seat>, kMostWorkers> seats_;
+  std::chrono::steady_clock::time_point last_unhelped_;
+  std::int64_t unhelped_bytes_ = 0;
+};
+
+}  // namespace ovl::cpu
