@@ -30,7 +30,12 @@ class Threads : public testing::Test {
            *result[300][2].data<int>() == 2 * 1024 + 300;
   }
 
-  Tensor source_ = counting({1024, 1024}).transpose();
+  Tensor source_ = [] {
+    // Without a copy, so that no thread has started.
+    const Tensor values(element::i32, {1024, 1024});
+    std::iota(values.data<int>(), values.data<int>() + values.get_size(), 0);
+    return values.transpose();
+  }();
 };
 
 TEST_F(Threads, AnEnginesParallelForMayStartOtherCopiesOnTheCallingThread) {
@@ -123,15 +128,24 @@ TEST_F(Threads, ABurstOfShortCopiesIsRightWhileHelpersComeAndGo) {
   tbb::task_arena(4).execute(burst);
 }
 
+auto threads_in_the_process() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
 TEST_F(Threads, NoneStartsWhereTheEngineAllowsNone) {
   in_a_new_process([&] {
     const tbb::global_control one(tbb::global_control::max_allowed_parallelism, 1);
-    const auto count = [] {
-      return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-    };
-    const auto before = count();
     EXPECT_TRUE(copies_rightly());
-    EXPECT_EQ(count(), before);
+    EXPECT_EQ(threads_in_the_process(), 1);
+  });
+}
+
+TEST_F(Threads, HelpersComeAgainAfterAnArenaThatHadNone) {
+  in_a_new_process([&] {
+    tbb::task_arena(2, 2).execute([&] { EXPECT_TRUE(copies_rightly()); });
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    EXPECT_TRUE(copies_rightly());
+    EXPECT_EQ(threads_in_the_process() > 1, tbb::this_task_arena::max_concurrency() > 1);
   });
 }
 
@@ -165,10 +179,14 @@ TEST_F(Threads, ResultsDoNotDependOnAThreadsFloatMode) {
                         expected.reinterpret(element::u32)));
       EXPECT_TRUE(allclose(segment_reduce(expected, splits, Reduction::sum, {}, on), sums,
                            {.relative = 1e-3, .absolute = 0}));
+      for (const Tensor& few : {source.slice(0, 0, 40), source.slice(0, 0, 40).clone()}) {
+        EXPECT_TRUE(equal(few.astype(element::f32, {}, on), expected.slice(0, 0, 40)));
+      }
       EXPECT_FALSE(equal(expected[0][0], zeros(element::f32, {}), on));
       EXPECT_FALSE(equal(expected[0][0], zeros(element::c64, {}), on));
     }
     EXPECT_EQ(std::fegetround(), FE_UPWARD);
+    tbb::parallel_for(0, 2, [](int) { EXPECT_EQ(std::fegetround(), FE_UPWARD); });
 #ifdef __x86_64__
     EXPECT_EQ(_mm_getcsr() & 0x8040, 0x8040U);
 #endif

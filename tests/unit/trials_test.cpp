@@ -54,6 +54,13 @@ TEST_F(Choosing, FollowsAChangeInTheMachine) {
   EXPECT_THAT(run(100, {300, 200, 250, 250})[1], Gt(85));
 }
 
+TEST_F(Choosing, AClockThatStandsStillChangesNothing) {
+  for (int turn = 0; turn < 20; ++turn) {
+    trials_.note({});
+  }
+  EXPECT_EQ(trials_.way(), 0U);
+}
+
 TEST_F(Choosing, StartsOverIfItsWayCannotDoTheWork) {
   run(20, {100, 50, 200, 200});
   EXPECT_THAT(run(2, {100, kCannot, kCannot, kCannot}), ElementsAre(2, 0, 0, 0));

@@ -31,6 +31,8 @@ ovl_add_plugin(cpu
   tiling.cpp
   trials.cpp)
 target_link_libraries(openvino_like_cpu_plugin PRIVATE hwy::hwy TBB::tbb)
+# Only Highway's assertions need its library.
+target_link_options(openvino_like_cpu_plugin PRIVATE LINKER:--as-needed)
 # The loops over the conversion rules vectorise only at -O3, and only if comparisons cannot trap.
 target_compile_options(openvino_like_cpu_plugin PRIVATE -fno-trapping-math $<$<CONFIG:RelWithDebInfo>:-O3>)
 # Checking each pointer sum in its unrolled loops would take minutes to compile. Bounds are still checked.

@@ -165,6 +165,7 @@ void BlockCopier::copy_blocks(std::byte* to, const std::byte* from,
 
 void BlockCopier::copy_in_two_steps(std::byte* to, const std::byte* from,
                                     const std::byte* source_end, const std::byte* next) const {
+  const numeric::StandardFloatMode mode;
   alignas(kLineBytes) std::array<std::byte, Blocks::kMostBytes> buffer;
   if (gathers_) {
     gather_(buffer.data(), from, source_end);

@@ -96,14 +96,13 @@ bool CpuDevice::try_as_a_whole(std::span<const ovl_op* const> ops,
   inner.max_threads = whole ? 1 : context.max_threads;
   const auto hash = [&] { return hash_of(copy_at(0)) + static_cast<std::uint64_t>(traffic); };
   choose_and_run(traffic, context, hash, [&](bool streaming, bool otherwise) {
+    const auto run_range = [&](std::int64_t begin, std::int64_t end) {
+      for (; begin < end; ++begin) {
+        run_as_expected(copy_at(begin), inner, streaming);
+      }
+    };
     if (!otherwise) {
-      share_among(context, whole ? workers : 1, count, traffic, [&](const auto& drain) {
-        drain([&](std::int64_t begin, std::int64_t end) {
-          for (; begin < end; ++begin) {
-            run_as_expected(copy_at(begin), inner, streaming);
-          }
-        });
-      });
+      whole ? for_each_range(context, count, traffic, run_range) : run_range(0, count);
     }
     return !otherwise;
   });

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "core/float_mode.hpp"
 #include "openvino_like/plugin.h"
 #include "plugins/cpu/block_copier.hpp"
 #include "plugins/cpu/converter.hpp"
@@ -49,6 +50,7 @@ class CpuDevice {
     if (to == from) {
       return false;
     }
+    const numeric::StandardFloatMode mode;
     converters_[copy.src.type][copy.dst.type](to, from, copy.extents[0], nullptr, nullptr);
     return true;
   }

@@ -18,52 +18,68 @@ using Clock = std::chrono::steady_clock;
 
 // Less than oneTBB's own workers spin for.
 constexpr std::chrono::microseconds kLongestIdle{20};
-// However busy its caller, a helper goes back this often for the engine's own tasks.
+// However busy its caller, a helper then goes back to oneTBB, which may have other work for it.
 constexpr std::chrono::microseconds kLongestStay{500};
 
 }  // namespace
 
-/// One helper's place, on a cache line of its own.
-class alignas(64) Crew::Seat : public std::enable_shared_from_this<Seat> {
+/// One helper's place.
+class Crew::Seat : public std::enable_shared_from_this<Seat> {
  public:
-  /// False if no helper is here or on its way.
+  /// False if no helper is here.
   bool offer(ovl_task task, void* state) {
     task_ = task;
     state_ = state;
-    return (flags_.fetch_or(kOffered) & kTaken) != 0;
+    return (flags_.fetch_or(kOffered) & kPresent) != 0;
   }
 
   /// Waits for a helper that took the offer, and returns what it threw.
   std::exception_ptr withdraw() {
-    if (flags_.load() > kTaken && (flags_.fetch_and(~kOffered) & kWorking) != 0) {
+    if (flags_.load() > kPresent && (flags_.fetch_and(~kOffered) & kWorking) != 0) {
       detail::spin_until([&] { return (flags_.load() & kWorking) == 0; });
     }
     return error_ ? std::exchange(error_, {}) : nullptr;
   }
 
-  void summon(std::size_t number) {
-    flags_ |= kTaken;
-    tbb::this_task_arena::enqueue([self = shared_from_this(), number] { self->attend(number); });
+  /// An earlier summons may be stuck in an arena that has no workers, or that the caller has left.
+  /// So it is repeated, ever more rarely.
+  void summon(std::size_t number, Clock::time_point now) {
+    const bool repeats = is_awaited_.exchange(true);
+    if (repeats && now - summoned_ < patience_) {
+      return;
+    }
+    patience_ = repeats ? 2 * patience_ : Clock::duration(kLongestStay);
+    summoned_ = now;
+    try {
+      tbb::this_task_arena::enqueue([self = shared_from_this(), number] { self->attend(number); });
+    } catch (const std::exception&) {
+      // Without memory or threads, the caller does the work alone.
+      return;
+    }
   }
 
  private:
-  static constexpr unsigned kTaken = 1;
+  static constexpr unsigned kPresent = 1;
   static constexpr unsigned kOffered = 2;
   static constexpr unsigned kWorking = 4;
 
   /// It never leaves an offer behind, whose caller would count on it.
   void attend(std::size_t number) noexcept {
+    is_awaited_ = false;
+    if ((flags_.fetch_or(kPresent) & kPresent) != 0) {
+      return;
+    }
     const Clock::time_point came = Clock::now();
     for (Clock::time_point now = came;; now = Clock::now()) {
-      const bool is_last = now - came > kLongestStay;
       if (!await_offer(now + kLongestIdle)) {
-        if (try_change(kTaken, 0)) {
+        if (try_change(kPresent, 0)) {
           return;
         }
-      } else if (try_change(kTaken | kOffered, kTaken | kWorking)) {
+      } else if (try_change(kPresent | kOffered, kPresent | kWorking)) {
         work(number);
-        flags_ = is_last ? 0 : kTaken;
-        if (is_last) {
+        const bool stays = now - came < kLongestStay;
+        flags_ = stays ? kPresent : 0;
+        if (!stays) {
           return;
         }
       }
@@ -90,10 +106,14 @@ class alignas(64) Crew::Seat : public std::enable_shared_from_this<Seat> {
     }
   }
 
-  std::atomic<unsigned> flags_{0};
+  // One cache line holds all that passes between the two threads.
+  alignas(64) std::atomic<unsigned> flags_{0};
+  std::atomic<bool> is_awaited_{false};
   ovl_task task_ = nullptr;
   void* state_ = nullptr;
   std::exception_ptr error_;
+  Clock::time_point summoned_;
+  Clock::duration patience_{};
 };
 
 void Crew::run(std::int64_t workers, std::int64_t bytes_each, ovl_task task, void* state) {
@@ -103,21 +123,21 @@ void Crew::run(std::int64_t workers, std::int64_t bytes_each, ovl_task task, voi
       seats_[number] = std::make_shared<Seat>();
     }
   }
-  std::uint64_t empty = 0;
+  std::bitset<kMostWorkers> empty;
   for (std::size_t number = 1; number < count; ++number) {
-    empty |= seats_[number]->offer(task, state) ? 0 : std::uint64_t{1} << number;
+    empty[number] = !seats_[number]->offer(task, state);
   }
   std::exception_ptr error;
   try {
-    if (empty != 0 && is_worth_waking(bytes_each)) {
-      summon(empty);
+    if (empty.any()) {
+      summon_if_worthwhile(empty, bytes_each);
     }
     task(state, 0);
   } catch (...) {
     error = std::current_exception();
   }
   for (std::size_t number = 1; number < count; ++number) {
-    if (std::exception_ptr thrown = seats_[number] ? seats_[number]->withdraw() : nullptr) {
+    if (std::exception_ptr thrown = seats_[number]->withdraw()) {
       error = std::move(thrown);
     }
   }
@@ -126,30 +146,21 @@ void Crew::run(std::int64_t workers, std::int64_t bytes_each, ovl_task task, voi
   }
 }
 
-void Crew::summon(std::uint64_t empty) {
-  // A task that is enqueued would get a worker even where the engine allows none.
-  const std::size_t allowed =
-      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
-  for (std::size_t number = 1; number < std::min(allowed, seats_.size()); ++number) {
-    if ((empty >> number & 1) == 0) {
-      continue;
-    }
-    try {
-      seats_[number]->summon(number);
-    } catch (const std::exception&) {
-      // The caller can do without. A helper may still come, so the seat is never used again.
-      if (const std::exception_ptr thrown = std::exchange(seats_[number], {})->withdraw()) {
-        std::rethrow_exception(thrown);
-      }
-    }
-  }
-}
-
-bool Crew::is_worth_waking(std::int64_t bytes_each) {
+void Crew::summon_if_worthwhile(std::bitset<kMostWorkers> empty, std::int64_t bytes_each) {
   const Clock::time_point now = Clock::now();
   const bool follows = now - std::exchange(last_unhelped_, now) < 2 * kLongestIdle;
   unhelped_bytes_ = bytes_each + (follows ? std::min(unhelped_bytes_, kLeastBytesToWake) : 0);
-  return unhelped_bytes_ >= kLeastBytesToWake;
+  if (unhelped_bytes_ < kLeastBytesToWake) {
+    return;
+  }
+  // A task that is enqueued would get a worker even where the engine allows none.
+  const std::size_t allowed =
+      tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+  for (std::size_t number = 1; number < std::min(allowed, empty.size()); ++number) {
+    if (empty[number]) {
+      seats_[number]->summon(number, now);
+    }
+  }
 }
 
 }  // namespace ovl::cpu

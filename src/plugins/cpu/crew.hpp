@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -26,11 +27,8 @@ class Crew {
  private:
   class Seat;
 
-  /// Whether this task, with those that came right before it, is worth waking a thread for.
-  bool is_worth_waking(std::int64_t bytes_each);
-
-  /// For the seats whose bits are set.
-  void summon(std::uint64_t empty);
+  /// If this task, with those that came right before it, is worth waking a thread for.
+  void summon_if_worthwhile(std::bitset<kMostWorkers> empty, std::int64_t bytes_each);
 
   /// Shared with their helpers, which may outlast the calling thread.
   std::array<std::shared_ptr<Seat>, kMostWorkers> seats_;

@@ -6,7 +6,6 @@
 #include <exception>
 #include <new>
 
-#include "core/float_mode.hpp"
 #include "plugins/cpu/cpu_device.hpp"
 
 namespace ovl::cpu {
@@ -58,7 +57,6 @@ ovl_status submit(void* device, const ovl_context* context, const ovl_op* const*
     }
   }
   return guarded(message, [&] {
-    const numeric::StandardFloatMode mode;
     static_cast<const CpuDevice*>(device)->run_batch({ops, count}, *context);
     return OVL_OK;
   });

@@ -140,6 +140,7 @@ class Schedule {
                            columns_of(begin % column_blocks_), &totals[piece * width]);
                      }
                    });
+    const numeric::StandardFloatMode mode;
     for (const LongSegment& entry : long_) {
       kernels_.join_pieces(work_, entry.segment, &totals[entry.first_piece * width]);
     }

@@ -12,6 +12,18 @@ namespace {
 
 const PerThread<Crew> kCrews;
 
+std::int64_t threads_in_the_arena() {
+  // If oneTBB runs out of memory as it starts, any later call to it may wait for ever.
+  static const bool has_started = [] {
+    try {
+      return tbb::this_task_arena::max_concurrency() > 0;
+    } catch (const std::exception&) {
+      return false;
+    }
+  }();
+  return has_started ? tbb::this_task_arena::max_concurrency() : 1;
+}
+
 }  // namespace
 
 std::int64_t workers_for(const ovl_context& context, std::int64_t bytes) {
@@ -28,7 +40,7 @@ std::int64_t workers_for(const ovl_context& context, std::int64_t bytes) {
     return 1;
   }
   if (!is_engines) {
-    return std::min<std::int64_t>(asked, tbb::this_task_arena::max_concurrency());
+    return std::min(asked, threads_in_the_arena());
   }
   static const std::int64_t cores = std::max(1U, std::thread::hardware_concurrency());
   return context.max_threads == 0 ? std::min(cores, asked) : asked;

@@ -64,7 +64,9 @@ template <class Work>
 void share_among(const ovl_context& context, std::int64_t workers, std::int64_t count,
                  std::int64_t bytes, const Work& work) {
   workers = std::min(workers, count);
+  // oneTBB may keep the mode in which it is first called, so only the work is in the standard one.
   if (workers <= 1) {
+    const numeric::StandardFloatMode mode;
     work([&](const auto& visit) { visit(std::int64_t{0}, count); });
     return;
   }

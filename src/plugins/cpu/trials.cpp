@@ -37,7 +37,7 @@ void Trials::note(Duration time) {
     lead_ = score;
     leader_ = static_cast<std::uint8_t>(way());
   }
-  if (time <= kMostBehind[runs_++] * lead_) {
+  if (time < kMostBehind[runs_++] * lead_) {
     return;
   }
   // What is so slow would be felt as a stall in every round.
