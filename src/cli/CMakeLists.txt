@@ -2,7 +2,8 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-add_executable(openvino_like_tool $<TARGET_OBJECTS:openvino_like_escape> convert.cpp devices.cpp diff.cpp info.cpp main.cpp table.cpp)
+add_executable(openvino_like_tool $<TARGET_OBJECTS:openvino_like_escape> convert.cpp devices.cpp diff.cpp info.cpp
+               interruption.cpp main.cpp table.cpp)
 ovl_use_sources(openvino_like_tool)
 target_link_libraries(openvino_like_tool PRIVATE openvino_like::io CLI11::CLI11 Threads::Threads nlohmann_json::nlohmann_json)
 target_compile_definitions(openvino_like_tool PRIVATE OVL_VERSION="${PROJECT_VERSION}")

@@ -1,50 +1,16 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <csignal>
 #include <iostream>
 #include <stdexcept>
-#include <thread>
 
 #include "cli/commands.hpp"
+#include "cli/interruption.hpp"
 #include "cli/table.hpp"
 #include "core/error.hpp"
 
 namespace ovl::cli {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// A signal to stop still ends the tool at once, but first removes its unfinished files. Call it
-/// before any other thread starts.
-void clean_up_on_signals(const fs::path& output) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    if (struct sigaction before{};
-        sigaction(number, nullptr, &before) == 0 && before.sa_handler != SIG_IGN) {
-      sigaddset(&signals, number);
-    }
-  }
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::thread([signals, output] {
-    int number = 0;
-    sigwait(&signals, &number);
-    std::error_code ignored;
-    const std::string prefix = detail::compose(".ovl-", getpid(), "-");
-    for (const fs::path& target :
-         {fs::absolute(output, ignored), fs::weakly_canonical(output, ignored)}) {
-      for (fs::directory_iterator file(target.parent_path(), ignored);
-           file != fs::directory_iterator(); file.increment(ignored)) {
-        if (file->path().filename().string().starts_with(prefix)) {
-          fs::remove(file->path(), ignored);
-        }
-      }
-    }
-    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-    std::raise(number);
-  }).detach();
-}
 
 /// One line on a terminal, and nothing elsewhere.
 class Progress {
@@ -117,6 +83,7 @@ int convert(const Conversion& conversion) {
   {
     Progress progress(entries);
     const auto produce = [&](const TensorInfo& entry) {
+      unwind_if_interrupted();
       progress.start(entry);
       const Tensor tensor = input.load(has_names ? entry.name : "");
       return tensor.get_element_type() == entry.type ? tensor : tensor.astype(entry.type);
@@ -124,7 +91,9 @@ int convert(const Conversion& conversion) {
     if (format == FileFormat::npy) {
       save(conversion.output, produce(entries.front()));
     } else {
-      save_archive_from(conversion.output, entries, produce, options);
+      const auto write = [&] { save_archive_from(conversion.output, entries, produce, options); };
+      // Only the save itself knows which shards are new.
+      format == FileFormat::sharded_safetensors ? run_with_signals_deferred(write) : write();
     }
   }
   if (!keeps_metadata && !input.metadata().empty()) {

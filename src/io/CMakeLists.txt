@@ -21,9 +21,11 @@ ovl_add_library(io
   safetensors_reader.cpp
   safetensors_writer.cpp
   save.cpp
+  shard_names.cpp
   sniff.cpp
   stored_tensor.cpp
-  tasks.cpp)
+  tasks.cpp
+  write_elements.cpp)
 target_link_libraries(openvino_like_io
   PUBLIC openvino_like::runtime
   PRIVATE PkgConfig::OVL_ZIP nlohmann_json::nlohmann_json Threads::Threads)

@@ -42,4 +42,17 @@ std::string quoted_name(std::string_view name) {
       .append(name.size() > kLongest ? "...\"" : "\"");
 }
 
+std::string printable(std::string_view text) {
+  constexpr std::size_t kLongest = 40;
+  std::string result = "'";
+  for (const char letter : text.substr(0, kLongest)) {
+    std::array<char, 5> escaped{letter};
+    if (letter < ' ' || letter > '~') {
+      std::snprintf(escaped.data(), escaped.size(), "\\x%02X", static_cast<unsigned char>(letter));
+    }
+    result += escaped.data();
+  }
+  return result + (text.size() > kLongest ? "...'" : "'");
+}
+
 }  // namespace ovl::io

@@ -11,6 +11,8 @@
 #include <system_error>
 #include <utility>
 
+#include "io/temporary_name.hpp"
+
 namespace ovl::io {
 namespace {
 
@@ -136,7 +138,7 @@ ReplacingFile::ReplacingFile(const fs::path& path, std::uint64_t expected_bytes,
   }
   static std::atomic<unsigned> serial{0};
   while (descriptor_.get() < 0) {
-    temporary_ = target_.parent_path() / detail::compose(".ovl-", getpid(), "-", serial++, ".tmp");
+    temporary_ = target_.parent_path() / detail::compose(temporary_prefix(), serial++, ".tmp");
     descriptor_.reset(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                            fs::exists(replaced_) ? 0600 : 0666));
     if (descriptor_.get() < 0 && errno != EEXIST) {

@@ -1,6 +1,7 @@
 #include "io/json.hpp"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "io/errors.hpp"
 
@@ -66,14 +67,21 @@ class Json::Builder final : public nlohmann::json_sax<nlohmann::json> {
 };
 
 Json::Json(std::string_view text, std::uint64_t offset) {
+  // The parser would take it for the end.
+  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
+    refuse(ErrorCode::bad_file, "its JSON is damaged at byte ", offset + nul, ", which is NUL.");
+  }
   Builder builder(*this, text.size(), offset);
   nlohmann::json::sax_parse(text, &builder);
 }
 
 std::optional<Json::Value> Json::Value::find(std::string_view key) const {
   std::optional<Value> found;
-  for_each_member(
-      [&](std::string_view name, const Value& value) { found = name == key ? value : found; });
+  for_each_member([&](std::string_view name, const Value& value) {
+    if (name == key && std::exchange(found, value)) {
+      refuse(ErrorCode::bad_file, "its JSON has \"", key, "\" twice.");
+    }
+  });
   return found;
 }
 

@@ -43,7 +43,7 @@ class Json {
         key = value.past();
       }
     }
-    /// The last member of that name.
+    /// Throws if two members have that name.
     std::optional<Value> find(std::string_view key) const;
 
    private:

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "io/npy_header.hpp"
+#include "io/write_elements.hpp"
 
 namespace ovl::io {
 

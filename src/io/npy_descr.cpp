@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdio>
 
-#include "io/file.hpp"
+#include "io/errors.hpp"
 
 namespace ovl::io {
 namespace {
@@ -89,19 +88,6 @@ std::string format_descr(element::Type type) {
                                                   : element::u8;
   refuse(ErrorCode::unsupported, "npy has no name for ", type, ". Save astype(element::", holder,
          "), which keeps every value", type.is_real() ? ", or use safetensors." : ".");
-}
-
-std::string printable(std::string_view text) {
-  constexpr std::size_t kLongest = 40;
-  std::string result = "'";
-  for (const char letter : text.substr(0, kLongest)) {
-    std::array<char, 5> escaped{letter};
-    if (letter < ' ' || letter > '~') {
-      std::snprintf(escaped.data(), escaped.size(), "\\x%02X", static_cast<unsigned char>(letter));
-    }
-    result += escaped.data();
-  }
-  return result + (text.size() > kLongest ? "...'" : "'");
 }
 
 }  // namespace ovl::io

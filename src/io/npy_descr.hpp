@@ -21,7 +21,4 @@ NpyType parse_descr(std::string_view descr);
 /// Throws for a type that npy cannot name.
 std::string format_descr(element::Type type);
 
-/// Text from a file, quoted, shortened, and with control characters escaped.
-std::string printable(std::string_view text);
-
 }  // namespace ovl::io

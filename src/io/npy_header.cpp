@@ -4,7 +4,7 @@
 #include <charconv>
 #include <optional>
 
-#include "io/file.hpp"
+#include "io/errors.hpp"
 
 namespace ovl::io {
 namespace {

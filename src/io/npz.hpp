@@ -1,6 +1,7 @@
 #pragma once
 
 #include "io/stored_tensor.hpp"
+#include "io/write_elements.hpp"
 
 namespace ovl::io {
 

@@ -65,6 +65,10 @@ class Directory {
     std::unordered_map<std::string, std::size_t> places;
     std::string other_file;
     const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive_.get(), 0));
+    // libzip 1.7 may take an empty archive's end within a member's data for the real one.
+    if (count == 0 && file_->read_some(0, 4) == "PK\3\4") {
+      refuse(ErrorCode::bad_file, "its zip directory is damaged: it lists none of the members.");
+    }
     for (zip_uint64_t index = 0; index < count; ++index) {
       zip_stat_t status;
       if (zip_stat_index(archive_.get(), index, 0, &status) != 0) {
@@ -76,13 +80,14 @@ class Directory {
           (name.starts_with("__MACOSX/") && name.find("/._") != std::string::npos)) {
         continue;
       }
-      // NumPy knows an array by its content. One that is named as an array must not go missing
-      // unseen.
-      bool is_array = name.ends_with(".npy");
-      name.resize(name.size() - (is_array ? 4 : 0));
+      // NumPy knows an array by its content. One that is named as an array, or whose content cannot
+      // be read, must not go missing unseen.
+      const bool is_named = name.ends_with(".npy");
+      name.resize(name.size() - (is_named ? 4 : 0));
+      bool is_other = false;
       StoredTensor stored{.info = {name, {}, {}}, .file = file_};
-      stored.describe_with([&] { describe(status, stored, is_array); });
-      if (!is_array) {
+      stored.describe_with([&] { describe(status, stored, is_other); });
+      if (is_other && !is_named) {
         other_file = other_file.empty() || name.ends_with(".pkl") ? name : other_file;
       } else if (const auto [place, is_new] = places.emplace(name, contents.tensors.size());
                  is_new) {
@@ -141,7 +146,8 @@ class Directory {
     }
   }
 
-  void describe(const zip_stat_t& status, StoredTensor& stored, bool& is_array) const {
+  void describe(const zip_stat_t& status, StoredTensor& stored, bool& is_other) const {
+    errno = 0;
     const bool deflated = status.comp_method == ZIP_CM_DEFLATE;
     if (status.encryption_method != ZIP_EM_NONE ||
         (!deflated && status.comp_method != ZIP_CM_STORE)) {
@@ -150,9 +156,9 @@ class Directory {
     }
     const OpenMember content = open(status.index, 0);
     if (read_next(content, kNpyMagic.size()) != kNpyMagic) {
+      is_other = true;
       refuse(ErrorCode::bad_file, "it is not an npy array.");
     }
-    is_array = true;
     describe_npy([&](std::size_t bytes) { return read_next(content, bytes); }, status.size, stored);
 
     // libzip does not say where a member's data starts, but reading one byte of it shows that.

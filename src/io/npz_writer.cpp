@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <deque>
 
 #include "io/npy_header.hpp"
 #include "io/npz.hpp"
+#include "io/staging.hpp"
 #include "io/tasks.hpp"
 #include "io/zip_source.hpp"
 
@@ -65,7 +65,7 @@ class MemberSource : public ZipSource {
 
   void take(const Tensor& tensor, bool whole, const Stream& stream) {
     prepare_ = nullptr;
-    if (!whole && tensor.is_contiguous() && tensor.get_device().is_host()) {
+    if (!whole && is_dense_on_host(tensor)) {
       body_ = tensor;
       return;
     }
@@ -184,6 +184,7 @@ class Writer {
   void add(zip_t* archive, std::size_t index) {
     const std::string name = entries_[index].name + ".npy";
     zip_source_t* source = members_[index].create();
+    errno = 0;
     const bool fits = name.size() <= 65535 && name.find('\0') == std::string::npos;
     if (!fits || zip_file_add(archive, name.c_str(), source,
                               is_ascii(name) ? ZIP_FL_ENC_CP437 : ZIP_FL_ENC_UTF_8) < 0) {
@@ -195,7 +196,10 @@ class Writer {
     }
     // Dated as NumPy dates them, so that equal tensors give equal files.
     constexpr zip_uint16_t kNewYear1980 = 0x21;
+    // libzip's default would let anyone write to what is unpacked.
+    constexpr zip_uint32_t kOrdinaryFile = 0100644U << 16;
     if (zip_file_set_dostime(archive, index, 0, kNewYear1980, 0) != 0 ||
+        zip_file_set_external_attributes(archive, index, 0, ZIP_OPSYS_UNIX, kOrdinaryFile) != 0 ||
         (!compress_ && zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0)) {
       refuse(ErrorCode::io, "cannot add it: ", reason_for(zip_get_error(archive)), ".");
     }

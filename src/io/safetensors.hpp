@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "io/stored_tensor.hpp"
+#include "io/write_elements.hpp"
 
 namespace ovl::io {
 

@@ -1,12 +1,11 @@
-#include <fnmatch.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <set>
 
 #include "io/json.hpp"
 #include "io/safetensors.hpp"
+#include "io/shard_names.hpp"
 
 namespace ovl::io {
 namespace {
@@ -97,71 +96,6 @@ class Layout {
   std::string header_;
   std::uint64_t data_bytes_ = 0;
 };
-
-/// Holds the names of a new model's shards with empty files, and removes them unless it is kept.
-/// They are Hugging Face's names, or have a suffix if one is taken, as by the model that is being
-/// replaced.
-class ShardNames {
- public:
-  ShardNames(fs::path folder, std::string stem)
-      : folder_(std::move(folder)), stem_(std::move(stem)) {}
-  ShardNames(const ShardNames&) = delete;
-  ShardNames& operator=(const ShardNames&) = delete;
-  ~ShardNames() { remove_all(); }
-
-  void reserve(std::size_t count, fs::perms permissions) {
-    paths_.reserve(count);
-    for (std::size_t turn = 0; paths_.size() < count;) {
-      std::array<char, 64> number{};
-      std::snprintf(number.data(), number.size(), "-%05zu-of-%05zu", paths_.size() + 1, count);
-      fs::path path =
-          folder_ / detail::compose(stem_, number.data(),
-                                    turn == 0 ? "" : detail::compose("-", turn), ".safetensors");
-      if (create_if_absent(path, permissions)) {
-        paths_.push_back(std::move(path));
-      } else {
-        remove_all();
-        ++turn;
-      }
-    }
-  }
-
-  const fs::path& operator[](std::size_t shard) const { return paths_[shard]; }
-  void keep() { paths_.clear(); }
-
- private:
-  void remove_all() {
-    for (const fs::path& path : paths_) {
-      unlink(path.c_str());
-    }
-    paths_.clear();
-  }
-
-  fs::path folder_;
-  std::string stem_;
-  std::vector<fs::path> paths_;
-};
-
-/// Those shards of the model at `path` that have such names. None if it cannot be read.
-std::set<fs::path> own_shards(const fs::path& path, const std::string& stem) {
-  std::set<fs::path> shards;
-  try {
-    for (const auto& [tensor, shard] : read_weight_map(InputFile(path))) {
-      const auto ends_as = [rest = shard.substr(std::min(stem.size(), shard.size()))](
-                               const std::string& suffix) {
-        const std::string digits = "[0-9][0-9][0-9][0-9][0-9]";
-        return fnmatch(detail::compose("-", digits, "-of-", digits, suffix, ".safetensors").c_str(),
-                       rest.c_str(), FNM_PATHNAME) == 0;
-      };
-      if (shard.starts_with(stem) && (ends_as("") || ends_as("-[0-9]"))) {
-        shards.insert(path.parent_path() / shard);
-      }
-    }
-  } catch (const Exception&) {
-    return {};
-  }
-  return shards;
-}
 
 }  // namespace
 

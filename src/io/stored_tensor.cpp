@@ -5,48 +5,14 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/parts.hpp"
+#include "io/staging.hpp"
 #include "io/tasks.hpp"
 
 namespace ovl::io {
 namespace {
 
-// A tensor that cannot go straight to or from the file passes through a buffer of this size.
-constexpr std::size_t kStagingBytes = std::size_t{4} << 20;
 // One huge page, so that two threads never clear the same one.
 constexpr std::size_t kTaskBytes = std::size_t{2} << 20;
-
-template <class Visit>
-void for_each_part(const Tensor& tensor, const Visit& visit) {
-  detail::for_each_part(kStagingBytes / tensor.get_element_type().size(), visit, tensor);
-}
-
-bool is_dense_on_host(const Tensor& tensor) {
-  return tensor.is_contiguous() && tensor.get_device().is_host();
-}
-
-/// For a row-major tensor that starts and ends on whole bytes.
-Tensor bytes_of(const Tensor& tensor) {
-  return tensor.reshape({tensor.get_size()}).reinterpret(element::u8);
-}
-
-/// The bytes of packed values in row-major order: a view, unless its rows split bytes.
-Tensor packed_bytes(const Tensor& tensor, const Stream& stream) {
-  try {
-    return tensor.is_contiguous() ? bytes_of(tensor) : tensor.reinterpret(element::u8);
-  } catch (const Exception&) {
-    return bytes_of(tensor.clone(Device(), stream));
-  }
-}
-
-/// Makes `staging` a row-major tensor shaped like `part`, reusing its memory.
-const Tensor& stage_for(Tensor& staging, const Tensor& part) {
-  if (!staging) {
-    staging = Tensor(part.get_element_type(), part.get_shape());
-  }
-  staging.set_shape(part.get_shape());
-  return staging;
-}
 
 /// Turns the bytes of a contiguous tensor, as they lay in the file, into values.
 void decode_in_place(const Tensor& tensor, bool swapped, const Stream& stream) {
@@ -253,21 +219,6 @@ Tensor map_tensor(const StoredTensor& stored) {
   const Tensor view =
       Tensor::wrap(info.type, shape, mapping.get() + stored.offset, bytes, {.owner = mapping});
   return stored.fortran_order ? view.transpose() : view;
-}
-
-void write_elements(const Tensor& tensor, const Stream& stream,
-                    const std::function<void(const void*, std::size_t)>& write) {
-  if (tensor.get_element_type().is_packed()) {
-    write_elements(packed_bytes(tensor, stream), stream, write);
-  } else if (is_dense_on_host(tensor)) {
-    write(tensor.data<const void>(), tensor.get_byte_size());
-  } else {
-    Tensor staging;
-    for_each_part(tensor, [&](const Tensor& part) {
-      part.copy_to(stage_for(staging, part), stream);
-      write(staging.data(), staging.get_byte_size());
-    });
-  }
 }
 
 }  // namespace ovl::io

@@ -1,6 +1,6 @@
 #pragma once
 
-// Every format's reader comes down to a list of these, and every writer to `write_elements`.
+// Every format's reader comes down to a list of these.
 
 #include <functional>
 #include <memory>
@@ -46,12 +46,5 @@ struct Contents {
 std::vector<Tensor> read_tensors(std::span<const StoredTensor> stored, const Allocator& allocator,
                                  const Stream& stream);
 Tensor map_tensor(const StoredTensor& stored);
-
-/// Gives `write` the elements in row-major order, in one or more pieces.
-void write_elements(const Tensor& tensor, const Stream& stream,
-                    const std::function<void(const void*, std::size_t)>& write);
-
-/// Gives each entry's tensor, checked against the entry.
-using Producer = std::function<Tensor(const TensorInfo&)>;
 
 }  // namespace ovl::io

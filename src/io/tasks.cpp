@@ -11,9 +11,8 @@
 #include <thread>
 #include <vector>
 
-#include "io/errors.hpp"
-
 namespace ovl::io {
+namespace {
 
 std::size_t thread_count(const Stream& stream) {
   const std::size_t asked = stream.options().max_threads;
@@ -22,6 +21,8 @@ std::size_t thread_count(const Stream& stream) {
   return std::clamp<std::size_t>(asked != 0 ? asked : std::thread::hardware_concurrency(), 1,
                                  kMostThreads);
 }
+
+}  // namespace
 
 void run_tasks(const Stream& stream, std::size_t count,
                const std::function<void(std::size_t)>& task) {

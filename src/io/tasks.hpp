@@ -7,9 +7,6 @@
 
 namespace ovl::io {
 
-/// How many tasks a stream lets run at once.
-std::size_t thread_count(const Stream& stream);
-
 /// Runs `task` for each index below `count`, on the engine's threads if the stream has them. After
 /// an error no more are started, and that of the lowest index is thrown.
 void run_tasks(const Stream& stream, std::size_t count,

@@ -1,8 +1,11 @@
 import collections.abc
 import json
 import os
+import signal
+import struct
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import openvino_like as ovl
@@ -93,6 +96,58 @@ def test_saves_shards_one_tensor_at_a_time(tmp_path):
     assert len(set(shards.values())) == 3
     assert_same(safetensors.numpy.load_file(tmp_path / shards["b"])["b"], counting(100) + 98)
     assert [tensor[0].item() for tensor in ovl.load(index).values()] == [97, 98, 99]
+
+
+def test_shards_with_a_long_suffix_are_replaced_too(tmp_path):
+    for suffix in ["", *(f"-{turn}" for turn in range(1, 10))]:
+        (tmp_path / f"m-00001-of-00001{suffix}.safetensors").touch()
+    for _ in range(2):
+        ovl.save_archive(tmp_path / "m.safetensors.index.json", ARRAYS)
+    assert [path.stem[-3:] for path in tmp_path.glob("*-1?.*")] == ["-11"]
+
+
+def test_an_interrupted_conversion_leaves_no_shards(tmp_path):
+    ovl.save_archive(tmp_path / "in.npz", {str(k): counting(9) for k in range(3000)})
+    arguments = ["convert", "in.npz", "m.safetensors.index.json", "--shard-size", "40"]
+    with subprocess.Popen(
+        [sys.executable, "-Bm", "openvino_like", *arguments], cwd=tmp_path
+    ) as tool:
+        while tool.poll() is None and not (tmp_path / "m-00001-of-03000.safetensors").exists():
+            pass
+        tool.terminate()
+    # If the signal came too late, the model is whole.
+    assert (len(os.listdir(tmp_path)), tool.returncode) in [
+        (1, -signal.SIGTERM),
+        (3002, -signal.SIGTERM),
+        (3002, 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [(b'"dtype":"U8"}}\0junk', "NUL"), (b'"dtype":"I8","dtype":"U8"}}', "twice")],
+)
+def test_a_header_that_the_reference_refuses_is_refused(tmp_path, entry, cause):
+    header = b'{"a":{"shape":[1],"data_offsets":[0,1],' + entry
+    (tmp_path / "a.safetensors").write_bytes(struct.pack("<Q", len(header)) + header + b"7")
+    with pytest.raises(ovl.BadFileError, match=cause):
+        ovl.load_archive(tmp_path / "a.safetensors")
+
+
+def test_no_member_of_an_npz_goes_missing_unseen(tmp_path):
+    path = tmp_path / "a.npz"
+    ovl.save_archive(path, {"a": counting(2)})
+    with zipfile.ZipFile(path, "a") as archive:
+        assert archive.getinfo("a.npy").external_attr >> 16 == 0o100644
+        archive.writestr("b", archive.read("a.npy"), zipfile.ZIP_BZIP2)
+    with pytest.raises(ovl.UnsupportedError, match='"b"'):
+        ovl.load_archive(path)
+    # Cut short, just after data that looks like the end of an empty archive.
+    end = b"PK\5\6" + bytes(18)
+    ovl.save_archive(path, {"a": np.frombuffer(end, np.uint8)})
+    path.write_bytes(path.read_bytes().partition(end)[0] + end)
+    with pytest.raises(ovl.BadFileError):
+        ovl.load_archive(path)
 
 
 def test_errors_name_the_file_whatever_its_bytes(tmp_path):
