@@ -76,10 +76,19 @@ struct Borrowed {
 };
 
 bool holds_pointers(const Py_buffer& buffer) {
-  // A Z that no type follows is a wide string. A struct's format also has its fields' names.
   const std::string_view format = buffer.format != nullptr ? buffer.format : "";
-  return format.ends_with('Z') ||
-         format.find_first_of(format.starts_with('T') ? "&" : "OPz&") != std::string_view::npos;
+  // A struct's format has its fields' names between colons.
+  bool in_name = false;
+  for (std::size_t at = 0; at < format.size(); ++at) {
+    in_name = in_name != (format[at] == ':');
+    // A Z that no float follows is a wide string.
+    const bool is_complex = format.find_first_of("efdg", at + 1) == at + 1;
+    if (!in_name && std::string_view(is_complex ? "OPz&" : "OPz&Z").find(format[at]) !=
+                        std::string_view::npos) {
+      return true;
+    }
+  }
+  return false;
 }
 
 Tensor wrap(TypeLike type, const ShapeLike& shape, nb::handle data,

@@ -103,11 +103,27 @@ nb::object steady(nb::handle object) {
   return object.attr(constants->detach)();
 }
 
+/// Whether a subclass has a `__dlpack__` of its own, which the table that it inherits would bypass.
+bool overrides_the_table(nb::handle type, nb::handle table) {
+  const nb::object method = nb::type_lookup(type, constants->method);
+  for (;;) {
+    type = static_cast<PyObject*>(
+        PyType_GetSlot(reinterpret_cast<PyTypeObject*>(type.ptr()), Py_tp_base));
+    if (!type.is_valid() || !nb::type_lookup(type, constants->exchange_api).is(table)) {
+      return false;
+    }
+    if (!nb::type_lookup(type, constants->method).is(method)) {
+      return true;
+    }
+  }
+}
+
 /// A host tensor through the C table of PyTorch and others, many times as fast as `__dlpack__`.
 /// Null where that must decide.
 Tensor import_directly(nb::handle object) {
   const nb::object offer = nb::type_lookup(object.type(), constants->exchange_api);
-  if (!offer.is_valid() || PyCapsule_IsValid(offer.ptr(), "dlpack_exchange_api") == 0) {
+  if (!offer.is_valid() || PyCapsule_IsValid(offer.ptr(), "dlpack_exchange_api") == 0 ||
+      overrides_the_table(object.type(), offer)) {
     return {};
   }
   const auto* api =
@@ -136,7 +152,8 @@ nb::object stream_number(nb::handle producer, const Stream& stream) {
     return nb::none();
   }
   const auto [type, id] = nb::cast<Pair>(producer.attr("__dlpack_device__")());
-  if (type != dl::kCuda || DlpackDevice{type, id} != dlpack_device(stream.device())) {
+  if (type != dl::kCudaManaged &&
+      (type != dl::kCuda || DlpackDevice{type, id} != dlpack_device(stream.device()))) {
     return nb::none();
   }
   return nb::int_(std::max(reinterpret_cast<std::intptr_t>(stream.native_handle()), kLegacyStream));
@@ -189,7 +206,9 @@ Stream consumer_stream(const Device& device, std::optional<std::intptr_t> number
 
 /// torch.from_dlpack aborts the process on a negative stride, where other consumers share it.
 void protect_pytorch(const Tensor& tensor) {
-  if (std::ranges::none_of(tensor.get_strides(), [](std::int64_t stride) { return stride < 0; })) {
+  if (std::ranges::equal(
+          tensor.get_shape(), tensor.get_strides(),
+          [](std::size_t length, std::int64_t stride) { return stride >= 0 || length == 1; })) {
     return;
   }
   PyObject* caller = PyEval_GetGlobals();

@@ -20,7 +20,7 @@ element::Type result_type(const char* call, const Tensor& out, element::Type wan
   if (!out && !named && usual == element::Type()) {
     fail(ErrorCode::type_mismatch, call, "it needs a type or `out`.");
   }
-  return named ? wanted : usual;
+  return out ? out.get_element_type() : named ? wanted : usual;
 }
 
 /// No quantised type is i64, so such a zero point came from Python's integers.
@@ -58,8 +58,7 @@ void bind_arithmetic(nb::module_& module) {
           },
           "scale"_a, "zero_point"_a = nb::none(), "axis"_a = 1, "block_size"_a = 0,
           "One scale, one for each index of `axis`, or one for each block of it. The zero point "
-          "has "
-          "the scale's shape and the quantised type.")
+          "has the scale's shape and the quantised type.")
       .def_prop_ro("scale", [](const Quantization& self) { return self.scale; })
       .def_prop_ro("zero_point",
                    [](const Quantization& self) {
@@ -72,7 +71,7 @@ void bind_arithmetic(nb::module_& module) {
       [](Input source, Quantization quantization, TypeLike wanted, Output out,
          const AllocatorLike& allocator, const StreamLike& stream) -> Result {
         const element::Type type = result_type("quantize", out, wanted);
-        retype_zero_point(quantization, out ? out.get_element_type() : type);
+        retype_zero_point(quantization, type);
         const Unlocked unlocked(source, quantization, out, allocator);
         if (!out) {
           return quantize(source, quantization, type, allocator, stream);

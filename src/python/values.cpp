@@ -8,8 +8,6 @@
 #include <complex>
 #include <variant>
 
-#include "openvino_like/core.hpp"
-#include "openvino_like/factories.hpp"
 #include "python/arguments.hpp"
 #include "python/dlpack.hpp"
 #include "python/element_types.hpp"
@@ -288,7 +286,7 @@ void bind_values(nb::module_& module, nb::class_<Tensor>& tensor) {
       },
       "shape"_a, "values"_a, "type"_a = nb::none(), nb::kw_only(), OVL_NEW_ARGS,
       "Copies `values`, one for each element in row-major order. With no type, Python's numbers "
-      "give boolean, i64, f64 or c128.");
+      "give boolean, i64, u64, f64 or c128.");
 }
 
 }  // namespace ovl::python

@@ -113,3 +113,15 @@ def test_refuses_what_would_be_misread(make, cause):
     with pytest.raises(BufferError, match=cause):
         ovl.from_dlpack(tensor)
     assert (sys.getrefcount(tensor), tensor._use_count()) == (references, 1)
+
+
+def test_a_subclass_decides_what_it_exports():
+    class Doubled(torch.Tensor):
+        def __dlpack__(self, **options):
+            return (2 * self.as_subclass(torch.Tensor)).__dlpack__(**options)
+
+    assert ovl.from_dlpack(torch.ones(2).as_subclass(Doubled)).tolist() == [2, 2]
+
+
+def test_a_reversed_axis_of_one_element_crosses():
+    assert torch.from_dlpack(ovl.ones(ovl.i32, (1, 2))[::-1]).tolist() == [[1, 1]]

@@ -153,6 +153,8 @@ def test_wraps_an_address_and_holds_its_owner():
         (owner[::2], None, "contiguous"),
         (owner.reshape(2, 2).T, None, "row-major"),
         (owner.astype(object), None, "pointers"),
+        (np.zeros(2, [("a", object)]), None, "pointers"),
+        (np.zeros(1, [("Oz", "c8")]), None, "needs 16 bytes"),
         (ctypes.c_void_p(owner.ctypes.data), 8, "pointers"),
     ]:
         with pytest.raises(ovl.Error, match=cause):
@@ -182,6 +184,12 @@ def test_hands_streams_over_on_a_device():
         tensor.fill(8, stream=ours)
         assert ovl.equal(Producer(), [8] * 3)
         assert Producer.streams == [theirs.native_handle, None]
+
+        class Managed(Producer):
+            def __dlpack_device__(self):
+                return 13, 0
+        ovl.from_dlpack(Managed(), stream=theirs)
+        assert Producer.streams[-1] == theirs.native_handle
 
         assert tensor.__dlpack_device__() == (2, 1)
         assert np.from_dlpack(tensor, device="cpu").tolist() == [8] * 3

@@ -17,7 +17,6 @@ namespace {
 using namespace detail;
 
 constexpr const char* kImport = "from_dlpack";
-constexpr const char* kExport = "to_dlpack";
 constexpr const char* kCuda = "CUDA";
 
 /// With a type's bit width, and whether that is padded, this names it.
@@ -67,7 +66,11 @@ element::Type imported_type(dl::DataType type, std::uint64_t flags) {
   return element::kAll[static_cast<std::size_t>(key - kKeys.begin())];
 }
 
-[[gnu::noinline]] MemorySpace imported_space(DlpackDevice device) {
+[[gnu::noinline]] MemorySpace imported_space(DlpackDevice device, const Stream& stream) {
+  // Managed memory belongs to no one GPU.
+  if (device.type == dl::kCudaManaged && !stream.device().is_host()) {
+    device.id = dlpack_device(stream.device()).id;
+  }
   const std::string name = compose(kCuda, ':', device.id);
   if (device.type == dl::kCuda || device.type == dl::kCudaManaged) {
     return Core().get_device(name);
@@ -95,7 +98,8 @@ Tensor wrap_imported(const dl::Tensor& given, std::uint64_t flags, const Stream&
       .strides =
           given.strides != nullptr ? Strides(given.strides, given.strides + given.rank) : Strides(),
       .owner = std::move(owner),
-      .space = given.device.type == dl::kCpu ? MemorySpace() : imported_space(given.device)};
+      .space =
+          given.device.type == dl::kCpu ? MemorySpace() : imported_space(given.device, stream)};
   const bool paired = given.type.lanes == 2;
   const auto first = reinterpret_cast<std::uintptr_t>(given.data);
   Tensor tensor = wrap_around(
@@ -144,13 +148,13 @@ struct Exported {
 };
 
 template <class Managed>
-Managed* share(const Tensor& tensor, const Stream& stream) {
-  const TensorImpl& source = impl_of(tensor, kExport);
+Managed* share(const char* call, const Tensor& tensor, const Stream& stream) {
+  const TensorImpl& source = impl_of(tensor, call);
   const element::Type type = source.type;
   const DlpackDevice device = dlpack_device(source.space());
   const bool paired = type == element::f4e2m1_packed && has_whole_bytes(source);
   void* data =
-      hand_over(kExport, tensor, device.type == dl::kCpu ? nullptr : &stream, !source.read_only);
+      hand_over(call, tensor, device.type == dl::kCpu ? nullptr : &stream, !source.read_only);
 
   auto exported = std::make_unique<Exported<Managed>>();
   exported->view = paired ? tensor.reinterpret(element::u8) : begin_view(source);
@@ -186,7 +190,7 @@ Tensor from_dlpack(DLManagedTensor* managed, const Stream& stream) {
 }
 
 DLManagedTensorVersioned* to_dlpack(const Tensor& tensor, const Stream& stream) {
-  auto* managed = share<DLManagedTensorVersioned>(tensor, stream);
+  auto* managed = share<DLManagedTensorVersioned>("to_dlpack", tensor, stream);
   const TensorImpl& source = *Access::impl(tensor);
   managed->version = dl::kVersion;
   managed->flags =
@@ -195,14 +199,15 @@ DLManagedTensorVersioned* to_dlpack(const Tensor& tensor, const Stream& stream) 
 }
 
 DLManagedTensor* to_legacy_dlpack(const Tensor& tensor, const Stream& stream) {
-  const TensorImpl& source = impl_of(tensor, kExport);
+  constexpr const char* kCall = "to_legacy_dlpack";
+  const TensorImpl& source = impl_of(tensor, kCall);
   if (source.read_only || is_padded_nibble(source.type)) {
-    fail(ErrorCode::unsupported, kExport, "DLPack before 1.0 cannot say that ", source,
+    fail(ErrorCode::unsupported, kCall, "DLPack before 1.0 cannot say that ", source,
          source.read_only ? " is read-only. Export a clone"
                           : " takes a byte per value. Export it as a packed type",
          ", or use the versioned struct.");
   }
-  return share<DLManagedTensor>(tensor, stream);
+  return share<DLManagedTensor>(kCall, tensor, stream);
 }
 
 DlpackDevice dlpack_device(const MemorySpace& space) {
@@ -211,7 +216,7 @@ DlpackDevice dlpack_device(const MemorySpace& space) {
   }
   const DeviceImpl& device = *Access::impl(space.device());
   if (device.name != device_name(kCuda, device.index)) {
-    fail(ErrorCode::unsupported, kExport, "DLPack has no device type for ", device.name,
+    fail(ErrorCode::unsupported, "dlpack_device", "DLPack has no device type for ", device.name,
          ". Move the tensor to the CPU first.");
   }
   return {dl::kCuda, static_cast<std::int32_t>(device.index)};
