@@ -87,6 +87,8 @@ std::vector<Scenario> tensor_scenarios() {
              [](const Tensor& x) {
                return full(element::f16, {3, 5000}, 2, x.get_device())[1].slice(0, 0, 9);
              }),
+      giving("plugins",
+             [](const Tensor&) { return full(element::u64, {}, Core().get_plugins().size()); }),
       giving("views",
              [=](const Tensor& x) {
                return Tensor(x.reshape(deep).transpose().unsqueeze(0).squeeze()[1].reinterpret(

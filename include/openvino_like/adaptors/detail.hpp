@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <locale>
 #include <memory>
 #include <mutex>
 #include <sstream>
@@ -18,6 +19,8 @@ namespace ovl::detail::adaptors {
 template <class... Parts>
 [[noreturn]] void refuse(ErrorCode code, const char* call, const Parts&... parts) {
   std::ostringstream message;
+  message.exceptions(std::ios::badbit);
+  message.imbue(std::locale::classic());
   ((message << call << ": ") << ... << parts);
   throw Exception(code, message.str());
 }

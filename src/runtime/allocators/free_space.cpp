@@ -52,12 +52,12 @@ void FreeSpace::unpark() noexcept {
   }
 }
 
-std::uintptr_t FreeSpace::add_and_take(const Segment& segment, std::size_t bytes) {
+void FreeSpace::add_and_take(const Segment& segment, std::size_t bytes) {
   make_room();
   Piece*& piece = segments_.emplace_back(segment, nullptr).second;
   piece = pop_spare();
   *piece = {segment.address, segment.bytes, nullptr, nullptr, nullptr, nullptr, State::free};
-  return carve(piece, bytes, 1);
+  carve(piece, bytes, 1);
 }
 
 FreeSpace::Piece* FreeSpace::find(std::size_t bytes, std::size_t alignment, bool thorough) const {

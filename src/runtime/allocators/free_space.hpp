@@ -24,8 +24,8 @@ class FreeSpace {
   /// Every piece starts on a multiple of this.
   static constexpr std::size_t kGranule = 64;
 
-  /// Its address is a multiple of kGranule. Returns its first `bytes`, taken.
-  std::uintptr_t add_and_take(const Segment& segment, std::size_t bytes);
+  /// Its address is a multiple of kGranule. Its first `bytes` are taken.
+  void add_and_take(const Segment& segment, std::size_t bytes);
   /// 0 if no free piece fits. Unless `thorough`, it may overlook one that barely does.
   std::uintptr_t take(std::size_t bytes, std::size_t alignment, bool thorough = false);
   /// False if no taken piece starts there.

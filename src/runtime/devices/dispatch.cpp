@@ -7,7 +7,6 @@
 
 #include "core/conversion_route.hpp"
 #include "core/error.hpp"
-#include "runtime/access.hpp"
 #include "runtime/devices/plugin_call.hpp"
 #include "runtime/devices/registry.hpp"
 #include "runtime/process.hpp"
@@ -16,13 +15,9 @@ namespace ovl {
 namespace detail {
 namespace {
 
-/// Whether the portable executor would finish before a plugin had chosen its kernels.
-bool is_tiny(const ovl_copy_op& copy, std::size_t elements) {
-  if (!numeric::is_plain(copy)) {
-    return elements <= 8;
-  }
-  return elements <= 16;
-}
+// Up to here, the portable executor finishes before a plugin has chosen its kernels.
+constexpr std::size_t kTinyElements = 8;
+constexpr std::size_t kTinyPlainElements = 16;
 
 /// Lets a plugin call the engine's parallel-for, and keeps its exceptions out of C frames.
 struct EngineThreads {
@@ -97,12 +92,14 @@ struct EngineThreads {
 
 void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream) {
   const ovl_op* const op = &copy.op;
-  choose_and_run(call, {&op, 1}, is_tiny(copy, elements), stream);
+  choose_and_run(call, {&op, 1},
+                 elements <= (numeric::is_plain(copy) ? kTinyPlainElements : kTinyElements),
+                 stream);
 }
 
 void dispatch(const char* call, std::span<const ovl_op* const> ops, std::size_t elements,
               StreamImpl* stream) {
-  choose_and_run(call, ops, elements <= 8, stream);
+  choose_and_run(call, ops, elements <= kTinyElements, stream);
 }
 
 }  // namespace detail

@@ -1,13 +1,16 @@
 #include "runtime/devices/loader.hpp"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <locale>
+#include <memory>
 #include <set>
 #include <sstream>
 
@@ -99,9 +102,14 @@ std::string plugin_file_name(std::string_view name) {
 std::vector<std::string> plugin_names_in(const Folders& folders) {
   std::set<std::string> names;
   for (const fs::path& folder : folders) {
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-      const std::string file = entry->path().filename();
+    // libstdc++'s directory_iterator ends the process if memory runs out.
+    const auto close = [](DIR* open) { closedir(open); };
+    const std::unique_ptr<DIR, decltype(close)> listing(opendir(folder.c_str()));
+    if (!listing && errno == ENOMEM) {
+      throw std::bad_alloc();
+    }
+    while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+      const std::string_view file = entry->d_name;
       if (file.starts_with(kPrefix) && file.substr(kPrefix.size()).ends_with(kSuffix)) {
         const std::size_t length = file.size() - kPrefix.size() - kSuffix.size();
         if (const auto name = canonical_name(file.substr(kPrefix.size(), length))) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstring>
 
 #include "core/float_mode.hpp"
 #include "core/short_copy.hpp"

@@ -1,7 +1,5 @@
 // The portable executor's descriptors other than the copy.
 
-#include <algorithm>
-
 #include "core/float_mode.hpp"
 #include "core/indices.hpp"
 #include "runtime/devices/portable.hpp"

@@ -147,9 +147,7 @@ const Plugin& find(const std::string& name, const Folders& folders) {
 
 constinit std::atomic<const DeviceImpl*> loaded_host_device{nullptr};
 
-PluginInfo register_table(const ovl_plugin& table, const fs::path& path) {
-  return add(table, path).info;
-}
+void register_table(const ovl_plugin& table, const fs::path& path) { add(table, path); }
 
 PluginInfo find_plugin(const std::string& name, const Folders& folders) {
   return find(name, folders).info;

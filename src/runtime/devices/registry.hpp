@@ -15,7 +15,7 @@
 namespace ovl::detail {
 
 /// `path` is empty for a table linked into the program.
-PluginInfo register_table(const ovl_plugin& table, const std::filesystem::path& path);
+void register_table(const ovl_plugin& table, const std::filesystem::path& path);
 
 /// The registered plugin with this canonical name, or else the first that loads from `folders`.
 /// Throws with the reason for each path tried.

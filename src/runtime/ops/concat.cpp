@@ -34,7 +34,6 @@ class Batch {
     ops_.push_back(&plans_.emplace_back(operands, OVL_TRANSFORM_NONE).descriptor().op);
     tensors_.push_back(&source);
     elements_ += part.size;
-    // A plan takes some kibibytes.
     if (ops_.size() == kMostCopies) {
       run();
     }
@@ -54,6 +53,7 @@ class Batch {
   }
 
  private:
+  // A plan takes some kibibytes. This many fill two launches of the CUDA plugin.
   static constexpr std::size_t kMostCopies = 104;
 
   const char* call_;

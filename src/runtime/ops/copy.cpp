@@ -18,10 +18,7 @@ constexpr std::size_t kMostBytesByMemmove = 16 * 1024;
 
 /// The addresses from the lowest byte of a non-empty tensor to past its highest.
 Range addresses_of(const TensorImpl& tensor) {
-  const Range elements = tensor.contiguous ? Range{0, static_cast<std::int64_t>(tensor.size)}
-                                           : *reach(tensor.shape, tensor.strides);
-  const Range bytes = to_bytes({tensor.offset + elements.begin, tensor.offset + elements.end},
-                               tensor.type.storage_bits());
+  const Range bytes = tensor.byte_range();
   const auto base = reinterpret_cast<std::intptr_t>(tensor.storage->base);
   return {base + bytes.begin, base + bytes.end};
 }
@@ -195,10 +192,10 @@ Tensor apart_from(const char* call, const Tensor& input, const TensorImpl& desti
   return shared ? copy_as(call, read, read.type, {}, stream) : input;
 }
 
-void wait_for_host_use(const char* call, CopyTensors tensors) {
+void order_before(const char* call, CopyTensors tensors, Queue* queue) {
   for (std::size_t k = 0; k < tensors.size(); ++k) {
     if (const TrackedMemory* memory = tensors[k]->tracked()) {
-      memory->order_before(call, nullptr, k == 0);
+      memory->order_before(call, queue, k == 0);
     }
   }
 }
@@ -230,7 +227,7 @@ void execute(const char* call, const TensorImpl& source, const TensorImpl& desti
       device_copy(call, tensors, transform.kind, stream);
       return;
     }
-    wait_for_host_use(call, tensors);
+    order_before(call, tensors, nullptr);
   }
   const std::array operands{operand_of(*all[0]), operand_of(*all[1]), operand_of(*all[2]),
                             operand_of(*all[3])};

@@ -45,8 +45,8 @@ void check_result(const char* call, const TensorImpl& destination, element::Type
 Tensor apart_from(const char* call, const Tensor& input, const TensorImpl& destination,
                   const Stream& stream);
 
-/// Waits for the transfers of those that are in pinned memory.
-void wait_for_host_use(const char* call, CopyTensors tensors);
+/// Has `queue`, or with null the host, wait for earlier work on them. The first is to be written.
+void order_before(const char* call, CopyTensors tensors, Queue* queue);
 
 void check_broadcasts(const char* call, const char* role, const TensorImpl& input,
                       const TensorImpl& destination);

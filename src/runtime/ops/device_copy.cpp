@@ -19,8 +19,8 @@ Tensor without_repeats(const TensorImpl& tensor) {
   return result;
 }
 
-/// A site is the device that computes, or null for the host.
-using Site = const DeviceImpl*;
+/// A place is the device that computes, or null for the host.
+using Place = const DeviceImpl*;
 
 class DeviceCopy {
  public:
@@ -31,24 +31,24 @@ class DeviceCopy {
                    [](const TensorImpl* input) { return without_repeats(*input); });
   }
 
-  Site cheapest_site() const {
-    const Site to = site_of(0);
-    const Site from = site_of(1);
+  Place cheapest_place() const {
+    const Place to = place_of(0);
+    const Place from = place_of(1);
     if (bytes_moved(to) == bytes_moved(from)) {
       return to != nullptr ? to : from;
     }
     return bytes_moved(to) < bytes_moved(from) ? to : from;
   }
 
-  /// False if the site declined to convert. Nothing has been written to the destination then.
-  bool try_at(Site site) const {
+  /// False if the place declined to convert. Nothing has been written to the destination then.
+  bool try_at(Place place) const {
     const Tensor& destination = tensors_[0];
     const Tensor& source = tensors_[1];
     const bool converts = source.get_element_type() != destination.get_element_type();
-    const bool crosses = site_of(0) != site_of(1);
-    const bool host_is_an_end = site_of(0) == nullptr || site_of(1) == nullptr;
+    const bool crosses = place_of(0) != place_of(1);
+    const bool host_is_an_end = place_of(0) == nullptr || place_of(1) == nullptr;
     if (count_ == 2 && crosses && source.get_size() == destination.get_size() &&
-        (!converts || (site == nullptr && host_is_an_end))) {
+        (!converts || (place == nullptr && host_is_an_end))) {
       transfer(call_, source.reshape(destination.get_shape()), destination, stream_);
       return true;
     }
@@ -57,32 +57,32 @@ class DeviceCopy {
     std::array<const TensorImpl*, 4> impls{};
     for (std::size_t k = 0; k < count_; ++k) {
       local[k] =
-          site_of(k) == site ? tensors_[k] : allocate_like(call_, tensors_[k], site, stream_);
+          place_of(k) == place ? tensors_[k] : allocate_like(call_, tensors_[k], place, stream_);
       impls[k] = Access::impl(local[k]);
-      if (k != 0 && site_of(k) != site) {
+      if (k != 0 && place_of(k) != place) {
         transfer(call_, tensors_[k], local[k], stream_);
       }
     }
-    if (site == nullptr) {
+    if (place == nullptr) {
       execute(call_, *impls[1], *impls[0], stream_, {transform_, impls[2], impls[3]});
     } else if (count_ == 2 && !converts) {
-      submit_plain(call_, *site, *impls[1], *impls[0], stream_);
-    } else if (!try_submit(call_, *site, {impls.data(), count_}, transform_, stream_)) {
+      submit_plain(call_, *place, *impls[1], *impls[0], stream_);
+    } else if (!try_submit(call_, *place, {impls.data(), count_}, transform_, stream_)) {
       return false;
     }
-    if (site_of(0) != site) {
+    if (place_of(0) != place) {
       transfer(call_, local[0], destination, stream_);
     }
     return true;
   }
 
  private:
-  Site site_of(std::size_t k) const { return device_of(*Access::impl(tensors_[k])); }
+  Place place_of(std::size_t k) const { return device_of(*Access::impl(tensors_[k])); }
 
-  std::size_t bytes_moved(Site site) const {
+  std::size_t bytes_moved(Place place) const {
     std::size_t bytes = 0;
     for (std::size_t k = 0; k < count_; ++k) {
-      bytes += site_of(k) == site ? 0 : tensors_[k].get_byte_size();
+      bytes += place_of(k) == place ? 0 : tensors_[k].get_byte_size();
     }
     return bytes;
   }
@@ -98,7 +98,7 @@ class DeviceCopy {
 
 void device_copy(const char* call, CopyTensors tensors, std::uint32_t transform,
                  const Stream& stream) {
-  const Site target = device_of(*tensors[0]);
+  const Place target = device_of(*tensors[0]);
   const TensorImpl& source = *tensors[1];
   const bool plain = transform == OVL_TRANSFORM_NONE && source.type == tensors[0]->type;
   const auto is_there = [&](const TensorImpl* t) { return device_of(*t) == target; };
@@ -118,7 +118,7 @@ void device_copy(const char* call, CopyTensors tensors, std::uint32_t transform,
   }
 
   const DeviceCopy copy(call, tensors, transform, stream);
-  if (local || !copy.try_at(copy.cheapest_site())) {
+  if (local || !copy.try_at(copy.cheapest_place())) {
     copy.try_at(nullptr);
   }
 }

@@ -5,7 +5,6 @@
 
 #include <array>
 
-#include "core/conversion_route.hpp"
 #include "openvino_like/rows.hpp"
 #include "runtime/ops/site.hpp"
 

@@ -46,16 +46,14 @@ Tensor Site::bring_entries(const Tensor& entries, std::uint32_t kind, std::int64
   return bring_dense(entries, entry_type(entries));
 }
 
-CopyOperand Site::place(const TensorImpl& tensor) const {
-  return is_host() ? operand_of(tensor) : placed(tensor, OVL_MEMORY_HOST);
-}
+CopyOperand Site::place(const TensorImpl& tensor) const { return placed(tensor, OVL_MEMORY_HOST); }
 
 bool Site::run(const ovl_op& op, CopyTensors tensors) const {
   const ovl_op* const address = &op;
   if (!is_host()) {
     return submit_batch(call_, *device_, tensors, {&address, 1}, stream_);
   }
-  wait_for_host_use(call_, tensors);
+  order_before(call_, tensors, nullptr);
   dispatch(call_, {&address, 1}, std::max(tensors[0]->size, tensors[1]->size),
            Access::impl(stream_));
   return true;

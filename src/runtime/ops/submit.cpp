@@ -22,13 +22,8 @@ bool submit_batch(const char* call, const DeviceImpl& device, CopyTensors tensor
                   std::span<const ovl_op* const> ops, const Stream& stream) {
   device.require_usable(call);
   Queue& queue = queue_for(device, stream);
-  for (std::size_t k = 0; k < tensors.size(); ++k) {
-    if (const TrackedMemory* memory = tensors[k]->tracked()) {
-      memory->order_before(call, &queue, k == 0);
-    }
-  }
-  const ovl_context context{sizeof context, 0,       queue.handle(),
-                            nullptr,        nullptr, ops.size() > 1 ? 1U : 0U};
+  order_before(call, tensors, &queue);
+  const ovl_context context{sizeof context, 0, queue.handle(), nullptr, nullptr, 1};
   Message message;
   const ovl_status status =
       device.table->submit(device.handle, &context, ops.data(), ops.size(), message.get());
@@ -52,9 +47,7 @@ namespace {
 
 /// The bytes from the first that a tensor reaches to the last.
 Tensor bytes_under(const TensorImpl& tensor) {
-  const Range elements = *reach(tensor.shape, tensor.strides);
-  const Range bytes = to_bytes({tensor.offset + elements.begin, tensor.offset + elements.end},
-                               tensor.type.storage_bits());
+  const Range bytes = tensor.byte_range();
   Tensor result = begin_view(tensor);
   TensorImpl& view = *Access::impl(result);
   view.type = element::u8;

@@ -218,8 +218,7 @@ void Queue::hold_back_for(const char* call, const EventImpl& event) {
   const std::shared_ptr<Queue> other = event.queue_.lock();
   const std::scoped_lock lock(mutex_);
   std::erase_if(awaited_, [&](const Awaited& entry) {
-    const std::shared_ptr<Queue> queue = entry.queue.lock();
-    return !queue || (queue == other && entry.ticket <= event.ticket_);
+    return entry.queue.expired() || (is_same(entry.queue, other) && entry.ticket <= event.ticket_);
   });
   awaited_.push_back({other, event.ticket_});
 }
@@ -230,9 +229,10 @@ void Queue::wait_for(const char* call, Queue& other, Ticket ticket) {
     return;
   }
   {
+    const std::shared_ptr<Queue> shared = other.shared_from_this();
     const std::scoped_lock lock(mutex_);
     if (std::any_of(awaited_.begin(), awaited_.end(), [&](const Awaited& entry) {
-          return entry.ticket >= ticket && entry.queue.lock().get() == &other;
+          return entry.ticket >= ticket && is_same(entry.queue, shared);
         })) {
       return;
     }

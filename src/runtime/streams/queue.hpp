@@ -87,8 +87,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// Where this queue's work describes a bad index or split.
   ovl_fault* fault();
   /// Throws, once, a fault in this queue's work up to `ticket`, or in another's that this work
-  /// needed. The other queue still reports its own. Call it where the user waits, never from a
-  /// destructor.
+  /// needed. The other queue still reports its own. Call it where the user waits.
   void report_fault(const char* call, Ticket ticket = std::numeric_limits<Ticket>::max());
 
   /// Calls `work` with a Stream of this queue, unless it is closed. Closing waits for that, since

@@ -68,6 +68,12 @@ struct TensorImpl {
     return static_cast<std::byte*>(storage->base) +
            to_bytes({offset, offset}, type.storage_bits()).begin;
   }
+  /// In the Storage, from the lowest byte of a non-empty tensor to past its highest.
+  Range byte_range() const {
+    const Range elements =
+        contiguous ? Range{0, static_cast<std::int64_t>(size)} : *reach(shape, strides);
+    return to_bytes({offset + elements.begin, offset + elements.end}, type.storage_bits());
+  }
   /// Null for ordinary host memory.
   const TrackedMemory* tracked() const {
     return storage->tracked ? static_cast<const TrackedMemory*>(storage->owner.get()) : nullptr;

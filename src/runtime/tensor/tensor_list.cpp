@@ -90,10 +90,10 @@ struct TensorList::Impl {
     size = total;
   }
 
-  std::shared_ptr<Impl> copy_with_room(const char* call, std::size_t wanted,
-                                       const Allocator& source, const Stream& stream) const {
+  std::shared_ptr<Impl> clone(const char* call, const Allocator& source,
+                              const Stream& stream) const {
     std::shared_ptr<Impl> result =
-        with_room(call, wanted, element_shape, impl(buffer).type, source, stream);
+        with_room(call, size, element_shape, impl(buffer).type, source, stream);
     copy(call, impl(rows(0, size)), impl(result->rows(0, size)), stream);
     result->size = size;
     return result;
@@ -205,8 +205,7 @@ void TensorList::copy_from(const TensorList& other, const Stream& stream) {
   const Impl& from = *other.impl_;
   if (impl_->resizable) {
     const bool moves = device_of(impl(from.buffer)) != device_of(impl(impl_->buffer));
-    *impl_ = std::move(
-        *from.copy_with_room(kCall, from.size, moves ? from.allocator : impl_->allocator, stream));
+    *impl_ = std::move(*from.clone(kCall, moves ? from.allocator : impl_->allocator, stream));
     return;
   }
   if (from.size != impl_->size) {
@@ -217,8 +216,7 @@ void TensorList::copy_from(const TensorList& other, const Stream& stream) {
 }
 
 TensorList TensorList::clone(const Stream& stream) const {
-  return TensorList(
-      impl_->copy_with_room("TensorList::clone", impl_->size, impl_->allocator, stream));
+  return TensorList(impl_->clone("TensorList::clone", impl_->allocator, stream));
 }
 
 Tensor TensorList::operator[](std::int64_t index) const {
