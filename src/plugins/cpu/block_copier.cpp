@@ -141,26 +141,27 @@ void BlockCopier::plan_prefetching() {
 
 void BlockCopier::copy_blocks(std::byte* to, const std::byte* from,
                               const ovl_context& context) const {
-  share_among(
-      context, workers_for(context, effort_), blocks_.count(), traffic_, [&](const auto& drain) {
-        drain([&](std::int64_t begin, std::int64_t end) {
-          // Each block waits until the place of the next is known.
-          std::byte* waiting_to = nullptr;
-          const std::byte* waiting_from = nullptr;
-          blocks_.for_each(begin, end, [&](std::int64_t to_offset, std::int64_t from_offset) {
-            if (waiting_to != nullptr) {
-              copy_block(waiting_to, waiting_from, from + source_reach_,
-                         streaming_ ? from + from_offset : nullptr);
-            }
-            waiting_to = to + to_offset;
-            waiting_from = from + from_offset;
-          });
-          copy_block(waiting_to, waiting_from, from + source_reach_, nullptr);
-        });
-        if (streaming_) {
-          finish_streaming();
-        }
-      });
+  share_among(context, workers_for(context, effort_), blocks_.count(), traffic_,
+              [this, to, from](const auto& drain) {
+                drain([&](std::int64_t begin, std::int64_t end) {
+                  // Each block waits until the place of the next is known.
+                  std::byte* waiting_to = nullptr;
+                  const std::byte* waiting_from = nullptr;
+                  blocks_.for_each(begin, end,
+                                   [&](std::int64_t to_offset, std::int64_t from_offset) {
+                                     if (waiting_to != nullptr) {
+                                       copy_block(waiting_to, waiting_from, from + source_reach_,
+                                                  streaming_ ? from + from_offset : nullptr);
+                                     }
+                                     waiting_to = to + to_offset;
+                                     waiting_from = from + from_offset;
+                                   });
+                  copy_block(waiting_to, waiting_from, from + source_reach_, nullptr);
+                });
+                if (streaming_) {
+                  finish_streaming();
+                }
+              });
 }
 
 void BlockCopier::copy_in_two_steps(std::byte* to, const std::byte* from,

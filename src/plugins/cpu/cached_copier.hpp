@@ -26,7 +26,8 @@ class CachedCopier {
     bool is_in_use = false;
     /// The types and the manner, and then each axis's extent and strides.
     std::vector<std::int64_t> key;
-    BlockCopier copier;
+    /// Helpers read it, so it shares no line with what is written.
+    alignas(kLineBytes) BlockCopier copier;
   };
 
  private:

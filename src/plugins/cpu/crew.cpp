@@ -33,11 +33,14 @@ class Crew::Seat : public std::enable_shared_from_this<Seat> {
     return (flags_.fetch_or(kOffered) & kPresent) != 0;
   }
 
-  /// Waits for a helper that took the offer, and returns what it threw.
-  std::exception_ptr withdraw() {
-    if (flags_.load() > kPresent && (flags_.fetch_and(~kOffered) & kWorking) != 0) {
-      detail::spin_until([&] { return (flags_.load() & kWorking) == 0; });
-    }
+  /// False if a helper has taken the offer.
+  bool withdraw() {
+    return (flags_.load() & kOffered) != 0 && (flags_.fetch_and(~kOffered) & kOffered) != 0;
+  }
+
+  /// Waits for the helper, and returns what it threw.
+  std::exception_ptr finish() {
+    detail::spin_until([&] { return (flags_.load() & kWorking) == 0; });
     return error_ ? std::exchange(error_, {}) : nullptr;
   }
 
@@ -132,23 +135,35 @@ void Crew::run(std::int64_t workers, std::int64_t bytes_each, ovl_task task, voi
     if (empty.any()) {
       summon_if_worthwhile(empty, bytes_each);
     }
-    task(state, 0);
+    for (std::size_t number = 0; number < count; ++number) {
+      if (number == 0 || seats_[number]->withdraw()) {
+        task(state, number);
+      }
+    }
   } catch (...) {
     error = std::current_exception();
   }
   for (std::size_t number = 1; number < count; ++number) {
-    if (std::exception_ptr thrown = seats_[number]->withdraw()) {
+    seats_[number]->withdraw();
+    if (std::exception_ptr thrown = seats_[number]->finish()) {
       error = std::move(thrown);
     }
   }
   if (error) {
     std::rethrow_exception(error);
   }
+  if (empty.any()) {
+    last_unhelped_ = Clock::now();
+  }
 }
 
 void Crew::summon_if_worthwhile(std::bitset<kMostWorkers> empty, std::int64_t bytes_each) {
+  // Waking a thread takes the caller about 10 us, which a smaller share does not repay.
+  constexpr std::int64_t kLeastBytesToWake = std::int64_t{1} << 20;
+  // A pause of up to about eight times the work does not end a burst.
+  const std::chrono::microseconds longest_pause(bytes_each / 4096);
   const Clock::time_point now = Clock::now();
-  const bool follows = now - std::exchange(last_unhelped_, now) < 2 * kLongestIdle;
+  const bool follows = now - last_unhelped_ < longest_pause;
   unhelped_bytes_ = bytes_each + (follows ? std::min(unhelped_bytes_, kLeastBytesToWake) : 0);
   if (unhelped_bytes_ < kLeastBytesToWake) {
     return;

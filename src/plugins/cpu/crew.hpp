@@ -12,16 +12,13 @@ namespace ovl::cpu {
 
 inline constexpr std::int64_t kMostWorkers = 64;
 
-/// With less than this to read and write, a thread's share ends before the thread would have woken.
-inline constexpr std::int64_t kLeastBytesToWake = std::int64_t{256} * 1024;
-
 /// The oneTBB workers that help one calling thread. Each stays a moment after its task, since the
 /// next then reaches it in a fraction of the time that it would take through oneTBB's scheduler.
 /// The caller never waits for a helper to come, and runs no other task of oneTBB's meanwhile.
 class Crew {
  public:
-  /// Runs `task(state, 0)`, and offers the numbers from 1 to `workers - 1` to helpers. An offer
-  /// lapses when task 0 ends. Each task reads and writes about `bytes_each`.
+  /// Runs `task(state, number)` once for each number below `workers`: on a helper if one takes it
+  /// before the caller has run those before it. Each reads and writes about `bytes_each`.
   void run(std::int64_t workers, std::int64_t bytes_each, ovl_task task, void* state);
 
  private:

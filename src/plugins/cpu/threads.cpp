@@ -31,7 +31,7 @@ std::int64_t workers_for(const ovl_context& context, std::int64_t bytes) {
   // Every further helper adds to the time that the caller takes to hand out the work.
   constexpr std::int64_t kFewWorkers = 4;
   const std::int64_t useful =
-      std::min(std::max(bytes / (kLeastBytesToWake / 2),
+      std::min(std::max(bytes / kLargeShareBytes,
                         is_engines ? 0 : std::min(bytes / kLeastBytesPerWorker, kFewWorkers)),
                kMostWorkers);
   const std::int64_t asked =
@@ -56,7 +56,9 @@ void run_workers(const ovl_context& context, std::int64_t workers, std::int64_t 
   } else if (Crew* const crew = kCrews.get()) {
     crew->run(workers, bytes_each, task, state);
   } else {
-    task(state, 0);
+    for (std::size_t worker = 0; worker < static_cast<std::size_t>(workers); ++worker) {
+      task(state, worker);
+    }
   }
 }
 

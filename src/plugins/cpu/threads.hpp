@@ -12,14 +12,17 @@
 namespace ovl::cpu {
 
 /// With less than this to read and write, even a thread that is waiting for it comes too late.
-inline constexpr std::int64_t kLeastBytesPerWorker = std::int64_t{32} * 1024;
+inline constexpr std::int64_t kLeastBytesPerWorker = std::int64_t{64} * 1024;
+
+/// The same for a thread that a scheduler must find.
+inline constexpr std::int64_t kLargeShareBytes = std::int64_t{128} * 1024;
 
 /// How many threads should share work that reads and writes `bytes`: from 1 to kMostWorkers, and no
 /// more than the context allows.
 std::int64_t workers_for(const ovl_context& context, std::int64_t bytes);
 
-/// Runs `task(state, worker)` on the engine's threads if the context has them and on oneTBB's if
-/// not. Only worker 0 is sure to run. Throws if the engine's parallel-for fails.
+/// Runs `task(state, worker)` for each worker, on the engine's threads if the context has them and
+/// on oneTBB's if not. Throws if the engine's parallel-for fails.
 void run_workers(const ovl_context& context, std::int64_t workers, std::int64_t bytes_each,
                  ovl_task task, void* state);
 
@@ -58,6 +61,20 @@ class WorkQueue {
   std::array<Share, kMostWorkers> shares_;
 };
 
+template <class Task>
+void run_workers(const ovl_context& context, std::int64_t workers, std::int64_t bytes_each,
+                 const Task& task) {
+  // Apart from what the caller goes on to write.
+  struct alignas(64) Shared {
+    Task task;
+  } shared{task};
+  const ovl_task run = [](void* state, std::size_t worker) {
+    const numeric::StandardFloatMode mode;
+    static_cast<const Shared*>(state)->task(static_cast<std::int64_t>(worker));
+  };
+  run_workers(context, workers, bytes_each, run, &shared);
+}
+
 /// Has `workers` threads each call `work(drain)`, where `drain(visit)` calls `visit(begin, end)`
 /// for that thread's ranges of [0, count). They read and write `bytes` in all.
 template <class Work>
@@ -70,20 +87,23 @@ void share_among(const ovl_context& context, std::int64_t workers, std::int64_t 
     work([&](const auto& visit) { visit(std::int64_t{0}, count); });
     return;
   }
+  const std::int64_t bytes_each = bytes / workers;
+  // Each cache line that the threads share adds to a short task, so such shares are fixed.
+  if (bytes_each < 2 * kLargeShareBytes && context.parallel_for == nullptr) {
+    run_workers(context, workers, bytes_each, [=](std::int64_t worker) {
+      work([&](const auto& visit) {
+        visit(count * worker / workers, count * (worker + 1) / workers);
+      });
+    });
+    return;
+  }
   // Helping with a smaller share costs more than it saves, as its lines move from cache to cache.
   constexpr std::int64_t kLeastBytesToShare = std::int64_t{8} << 20;
-  struct Job {
-    const Work& work;
-    WorkQueue queue;
-  } job{work, WorkQueue(count, workers, bytes / workers >= kLeastBytesToShare)};
-  const ovl_task task = [](void* state, std::size_t worker) {
-    const numeric::StandardFloatMode mode;
-    Job& shared = *static_cast<Job*>(state);
-    shared.work(
-        [&](const auto& visit) { shared.queue.drain(static_cast<std::int64_t>(worker), visit); });
-  };
-  run_workers(context, workers, bytes / workers, task, &job);
-  if (context.parallel_for != nullptr && !job.queue.is_empty()) {
+  WorkQueue queue(count, workers, bytes_each >= kLeastBytesToShare);
+  run_workers(context, workers, bytes_each, [work, &queue](std::int64_t worker) {
+    work([&](const auto& visit) { queue.drain(worker, visit); });
+  });
+  if (context.parallel_for != nullptr && !queue.is_empty()) {
     throw std::runtime_error("the stream's parallel_for returned without running its tasks.");
   }
 }

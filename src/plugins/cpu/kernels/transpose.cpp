@@ -163,10 +163,16 @@ void transpose_tabled(const TabledMove& move, std::byte* to, const std::byte* fr
     for (std::int64_t next_col = 0; next_col < cols; next_col += S::kCols) {
       const std::int64_t col = std::min(next_col, cols - S::kCols);
       std::byte* const to_col = to + corner.to + col * kWidth<T>;
+      // Unlike the table, these can stay in registers.
+      std::array<const std::byte*, std::size_t{S::kCols}> columns;
+      for (std::int64_t k = 0; k < S::kCols; ++k) {
+        columns.data()[k] = from + corner.from + all_cols[col + k].from;
+      }
+#pragma GCC unroll 2
       for (std::int64_t next_row = 0; next_row < rows; next_row += S::kRows) {
         const std::int64_t row = std::min(next_row, rows - S::kRows);
-        const std::byte* const from_row = from + corner.from + row * kWidth<T>;
-        S::for_each_row([=](std::int64_t k) HWY_ATTR { return from_row + all_cols[col + k].from; },
+        S::for_each_row([&](std::int64_t k)
+                            HWY_ATTR { return columns.data()[k] + row * kWidth<T>; },
                         [=](std::int64_t k, hn::Vec<typename S::D> values) HWY_ATTR {
                           hn::StoreU(values, typename S::D(), as<T>(to_col + all_rows[row + k].to));
                         });
