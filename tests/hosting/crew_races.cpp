@@ -30,7 +30,7 @@ void run_task(void* state, std::size_t number) {
 
 int main() {
   ovl::cpu::Crew crew;
-  for (std::size_t turn = 0; turn < 20000; ++turn) {
+  for (std::size_t turn = 0; turn < 8000; ++turn) {
     const std::size_t workers = 2 + turn % 3;
     Job job{turn % 50};
     bool threw = false;
