@@ -54,7 +54,11 @@ HWY_INLINE FloatVector load_floats(const std::byte* from) {
     const auto bytes = hn::LoadU(hn::Rebind<std::int8_t, Floats>(), as<std::int8_t>(from));
     const auto bits = hn::BitCast(d16, hn::PromoteTo(hn::Rebind<std::int16_t, Floats>(), bytes));
     if constexpr (std::is_same_v<T, numeric::F8E5M2>) {
-      return hn::PromoteTo(d, hn::BitCast(half, hn::ShiftLeft<8>(bits)));
+      // A compiler may drop a round trip through f32, which would have made a NaN quiet.
+      const auto code = hn::ShiftLeft<8>(bits);
+      const auto signals = hn::Eq(hn::And(code, hn::Set(d16, 0x7F00)), hn::Set(d16, 0x7D00));
+      const auto quiet = hn::Or(code, hn::IfThenElseZero(signals, hn::Set(d16, 0x0200)));
+      return hn::PromoteTo(d, hn::BitCast(half, quiet));
     } else {
       // With a 0 before its exponent it is an f16, and 256 times too small.
       const auto small = hn::And(hn::ShiftLeft<7>(bits), hn::Set(d16, 0xBF80));
