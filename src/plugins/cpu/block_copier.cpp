@@ -26,8 +26,8 @@ bool has_good_tiles(const Kernels& kernels, const ovl_copy_op& copy, bool stream
     return geometry.plain || !waits_for_memory;
   }
   if (gather.from.col == width) {
-    return cols * width >= (streaming && rows > 1 ? 32 : 4) * kLineBytes &&
-           rows * cols * width >= 2048;
+    const std::int64_t least_lines = rows == 1 ? 4 : streaming ? 32 : geometry.plain ? 4 : 16;
+    return cols * width >= least_lines * kLineBytes && rows * cols * width >= 2048;
   }
   return !waits_for_memory && (geometry.transposing || kernels.wide.find == nullptr) &&
          kernels.interleave.find(gather) != nullptr &&
@@ -77,15 +77,17 @@ void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy, Manner m
   for (const BlockAxis& axis : blocks_.axes()) {
     source_reach_ += (axis.extent - 1) * std::max<std::int64_t>(axis.from, 0);
   }
+  TabledStage convert_runs = nullptr;
   if (converts_) {
-    converter_ = Converter(
-        kernels, {numeric::type_of(copy.src), numeric::type_of(copy.dst), numeric::hub_of(copy),
-                  Operands::none,
-                  streaming_ && blocks_.run().length * blocks_.to_width() >= kShortRunBytes});
+    const Conversion conversion{
+        numeric::type_of(copy.src), numeric::type_of(copy.dst), numeric::hub_of(copy),
+        Operands::none, streaming_ && blocks_.run().length * blocks_.to_width() >= kShortRunBytes};
+    converter_ = Converter(kernels, conversion);
+    convert_runs = streaming_ ? nullptr : kernels.fused.find_tabled(conversion);
   }
   // What a plain copy would read and write in the time of one cycle.
   constexpr double kBytesPerCycle = 21;
-  const double gather_cycles = plan_steps(kernels) *
+  const double gather_cycles = plan_steps(kernels, convert_runs) *
                                static_cast<double>(blocks_.count() * blocks_.elements() * width) /
                                kLineBytes;
   effort_ = std::max(traffic_, static_cast<std::int64_t>(gather_cycles * kBytesPerCycle) +
@@ -96,7 +98,7 @@ void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy, Manner m
   suits_ = true;
 }
 
-double BlockCopier::plan_steps(const Kernels& kernels) {
+double BlockCopier::plan_steps(const Kernels& kernels, TabledStage convert_runs) {
   const std::int64_t width = blocks_.from_width();
   const std::span<const BlockAxis> axes = blocks_.axes();
   Blocks::Run run = blocks_.run();
@@ -106,10 +108,14 @@ double BlockCopier::plan_steps(const Kernels& kernels) {
   }
 
   // The second step reads the source itself if that has long runs, and otherwise the buffer.
-  gathers_ = axes[0].from != width ||
-             axes[0].taken < (converts_ ? kShortRunElements : 4 * kShortRunBytes / width);
+  const std::int64_t line = kLineBytes / blocks_.to_width();
+  gathers_ = axes[0].from != width || axes[0].taken < (convert_runs != nullptr ? line
+                                                       : converts_             ? kShortRunElements
+                                                                   : 4 * kShortRunBytes / width);
   run = gathers_ ? run : Blocks::Run{1, axes[0].taken};
   run_length_ = run.length;
+  constexpr std::int64_t kFewLines = 16;
+  convert_runs_ = run.length >= line && run.length <= kFewLines * line ? convert_runs : nullptr;
   std::array<BlockAxis, OVL_MAX_RANK> into_buffer;
   std::int64_t pitch = width;
   runs_.reset();
@@ -171,6 +177,10 @@ void BlockCopier::copy_in_two_steps(std::byte* to, const std::byte* from,
   if (gathers_) {
     gather_(buffer.data(), from, source_end);
     from = buffer.data();
+  }
+  if (convert_runs_ != nullptr) {
+    convert_runs_(to, from, run_length_, runs_.entries());
+    return;
   }
   const std::int64_t to_width = blocks_.to_width();
   const auto write = [&](std::byte* run, const std::byte* values, std::int64_t count) {

@@ -39,7 +39,7 @@ class BlockCopier {
 
  private:
   /// Returns the gather's cycles for a line.
-  double plan_steps(const Kernels& kernels);
+  double plan_steps(const Kernels& kernels, TabledStage convert_runs);
   void plan_prefetching();
   void copy_blocks(std::byte* to, const std::byte* from, const ovl_context& context) const;
   /// `next` is the source of the block to prefetch, or null.
@@ -70,6 +70,8 @@ class BlockCopier {
   /// The lines of a block's source, if it streams.
   OffsetTable lines_;
   Converter converter_;
+  /// Takes its place where runs are short, and they stay in the caches.
+  TabledStage convert_runs_ = nullptr;
   Mover stream_ = nullptr;
   BlockGather gather_;
   Blocks blocks_;

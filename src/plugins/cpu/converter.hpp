@@ -13,6 +13,10 @@ class Converter {
   Converter() = default;
   Converter(const Kernels& kernels, const Conversion& conversion);
 
+  /// 0 for an empty one.
+  std::int64_t to_width() const { return to_width_; }
+  std::int64_t from_width() const { return from_width_; }
+
   void operator()(std::byte* to, const std::byte* from, std::int64_t count, const std::byte* a,
                   const std::byte* b) const {
     if (stage_count_ == 1 && stream_ == nullptr) {

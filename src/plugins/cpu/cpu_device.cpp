@@ -44,7 +44,8 @@ CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), cache_bytes_(usable_ca
     for (std::size_t result = OVL_BOOLEAN; result < kTypeCount; ++result) {
       const element::Type from(static_cast<element::Id>(source));
       const element::Type to(static_cast<element::Id>(result));
-      if (from != to && !from.is_complex() && !to.is_complex()) {
+      if (from != to && !from.is_complex() && !to.is_complex() && !from.is_packed() &&
+          !to.is_packed()) {
         converters_[source][result] =
             Converter(kernels_, {from, to, numeric::hub_between(from, to)});
       }

@@ -40,18 +40,19 @@ class CpuDevice {
 
   /// One short dense run takes less time to convert than to cut into tiles.
   bool try_short_conversion(const ovl_copy_op& copy) const {
-    if (copy.rank != 1 || copy.transform != OVL_TRANSFORM_NONE || copy.src.type == copy.dst.type ||
-        copy.extents[0] > kShortElements || copy.src.strides[0] != 1 || copy.dst.strides[0] != 1 ||
-        numeric::type_of(copy.src).is_packed() || numeric::type_of(copy.dst).is_packed()) {
+    const Converter& converter = converters_[copy.src.type][copy.dst.type];
+    if (copy.rank != 1 || copy.transform != OVL_TRANSFORM_NONE || converter.to_width() == 0 ||
+        copy.extents[0] > kShortElements || copy.src.strides[0] != 1 || copy.dst.strides[0] != 1) {
       return false;
     }
-    std::byte* to = numeric::first_element(copy.dst);
-    const std::byte* from = numeric::first_element(copy.src);
+    auto* to = static_cast<std::byte*>(copy.dst.base) + copy.dst.offset * converter.to_width();
+    const auto* from =
+        static_cast<std::byte*>(copy.src.base) + copy.src.offset * converter.from_width();
     if (to == from) {
       return false;
     }
     const numeric::StandardFloatMode mode;
-    converters_[copy.src.type][copy.dst.type](to, from, copy.extents[0], nullptr, nullptr);
+    converter(to, from, copy.extents[0], nullptr, nullptr);
     return true;
   }
 
@@ -75,6 +76,7 @@ class CpuDevice {
 
   Kernels kernels_;
   std::int64_t cache_bytes_;
+  /// Empty for equal, packed and complex types.
   std::array<std::array<Converter, kTypeCount>, kTypeCount> converters_;
 };
 

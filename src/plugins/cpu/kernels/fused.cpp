@@ -104,7 +104,20 @@ Stage find(const Conversion& conversion) {
   });
 }
 
-FusedKernels kernels() { return {find}; }
+TabledStage find_tabled(const Conversion& conversion) {
+  return numeric::visit(conversion.from, [&]<class From>(Tag<From>) {
+    return numeric::visit(conversion.to, [&]<class To>(Tag<To>) -> TabledStage {
+      if constexpr (kGoesByRule<To, From>) {
+        return convert_runs<To, ByRule<From>>;
+      } else if constexpr (kIsFusedSource<From> && kIsFusedResult<To>) {
+        return convert_runs<To, Converted<From>>;
+      }
+      return nullptr;
+    });
+  });
+}
+
+FusedKernels kernels() { return {find, find_tabled}; }
 
 }  // namespace
 }  // namespace ovl::cpu::HWY_NAMESPACE

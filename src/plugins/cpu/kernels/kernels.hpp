@@ -175,6 +175,10 @@ struct InterleaveKernels {
 using Stage = void (*)(std::byte* to, const std::byte* from, std::int64_t count, const std::byte* a,
                        const std::byte* b);
 
+/// Converts `count` consecutive elements at each offset. They make a line of results or more.
+using TabledStage = void (*)(std::byte* to, const std::byte* from, std::int64_t count,
+                             std::span<const Offset> runs);
+
 enum class Operands {
   none,
   constant,  ///< One value each, for the whole call.
@@ -194,6 +198,8 @@ struct Conversion {
 struct FusedKernels {
   /// One stage from source to destination, or null.
   Stage (*find)(const Conversion& conversion);
+  /// The same without a transform or streaming.
+  TabledStage (*find_tabled)(const Conversion& conversion) = nullptr;
 };
 struct ConvertKernels {
   Stage (*find_widen)(element::Type from, numeric::Hub hub);

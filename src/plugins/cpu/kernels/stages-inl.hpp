@@ -222,6 +222,21 @@ HWY_NOINLINE void stream(std::byte* to, const std::byte* from, std::int64_t coun
   }
 }
 
+/// For runs that end before aligning them has paid.
+template <class To, class Source>
+HWY_NOINLINE void convert_runs(std::byte* to, const std::byte* from, std::int64_t count,
+                               std::span<const Offset> runs) {
+  constexpr std::int64_t kLine = kLineBytes / kWidth<To>;
+  const std::int64_t last = count - kLine;
+  for (const Offset run : runs) {
+    const Source source(from + run.from, nullptr, nullptr);
+    for (std::int64_t index = 0; index < last; index += kLine) {
+      write<To, kLineBytes, false>(source, index, to + run.to + index * kWidth<To>);
+    }
+    write<To, kLineBytes, false>(source, last, to + run.to + last * kWidth<To>);
+  }
+}
+
 template <class To, class Source, bool kStreaming>
 constexpr Stage kStage = kStreaming ? stream<To, Source> : convert<To, Source>;
 
