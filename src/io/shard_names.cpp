@@ -19,7 +19,8 @@ bool is_numbering(const std::string& ending) {
   int suffix = 0;
   std::sscanf(ending.c_str() + length, "-%*[0-9]%n", &suffix);
   return length == std::ssize("-00001-of-00003") - 1 &&
-         ending.substr(static_cast<std::size_t>(length + suffix)) == ".safetensors";
+         ending.substr(static_cast<std::size_t>(length) + static_cast<std::size_t>(suffix)) ==
+             ".safetensors";
 }
 
 }  // namespace

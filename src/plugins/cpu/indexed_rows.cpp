@@ -27,8 +27,9 @@ std::int64_t split(std::int64_t& number, std::int64_t divisor) {
 }  // namespace
 
 std::int64_t traffic_of(const ovl_index_op& op) {
-  // A short row costs about what a line does. A product this large only counts as large.
-  const auto row = static_cast<double>(traffic_of(op.row) + kLineBytes / 4);
+  // Even the shortest row has a cost. A product this large only counts as large.
+  constexpr std::int64_t kRowCost = 16;
+  const auto row = static_cast<double>(traffic_of(op.row) + kRowCost);
   return static_cast<std::int64_t>(std::min(0x1p60, row * static_cast<double>(op.count)));
 }
 

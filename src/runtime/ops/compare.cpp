@@ -8,6 +8,7 @@
 #include "openvino_like/operations.hpp"
 #include "runtime/ops/mixed_compare.hpp"
 #include "runtime/ops/site.hpp"
+#include "runtime/ops/submit.hpp"
 #include "runtime/ops/transfer.hpp"
 
 namespace ovl {
@@ -86,9 +87,9 @@ class Comparison {
                             tolerance_.relative,
                             tolerance_.absolute,
                             static_cast<std::int64_t>(impl(actual).size),
-                            site_.describe_dense(differs_),
-                            site_.describe_dense(actual),
-                            site_.describe_dense(expected)};
+                            describe_dense(differs_),
+                            describe_dense(actual),
+                            describe_dense(expected)};
     const std::array tensors{&impl(differs_), &impl(actual), &impl(expected)};
     return site_.run(op.op, tensors);
   }

@@ -30,7 +30,7 @@ class Batch {
   }
 
   void add(const TensorImpl& source, const TensorImpl& part) {
-    const std::array operands{placed(part, OVL_MEMORY_HOST), placed(source, OVL_MEMORY_HOST)};
+    const std::array operands{placed(part), placed(source)};
     ops_.push_back(&plans_.emplace_back(operands, OVL_TRANSFORM_NONE).descriptor().op);
     tensors_.push_back(&source);
     elements_ += part.size;

@@ -7,6 +7,7 @@
 
 #include "openvino_like/rows.hpp"
 #include "runtime/ops/site.hpp"
+#include "runtime/ops/submit.hpp"
 
 namespace ovl {
 namespace detail {
@@ -79,7 +80,7 @@ class RowCopy {
               const Tensor& destination) const {
     const TensorImpl& from = impl(source);
     const TensorImpl& to = impl(destination);
-    std::array operands{site.place(to), site.place(from)};
+    std::array operands{placed(to), placed(from)};
     operands[0].shape = operands[1].shape = &row_;
     const auto step_of = [&](const TensorImpl& tensor) {
       return tensor.shape[axis_] == 1 ? 0 : tensor.strides[axis_];
@@ -92,7 +93,7 @@ class RowCopy {
                     step_of(from),
                     static_cast<std::int64_t>(list_[axis_]),
                     limit_,
-                    site.describe_dense(indices),
+                    describe_dense(indices),
                     nullptr,
                     0};
     const std::array tensors{&to, &from, &impl(indices)};

@@ -4,6 +4,7 @@
 #include "core/reductions.hpp"
 #include "openvino_like/rows.hpp"
 #include "runtime/ops/site.hpp"
+#include "runtime/ops/submit.hpp"
 
 namespace ovl {
 namespace {
@@ -76,9 +77,9 @@ void reduce(const char* call, const Tensor& values, const Tensor& splits, const 
                            segments,
                            rows,
                            static_cast<std::int64_t>(to.size) / segments,
-                           site.describe_dense(result),
-                           site.describe_dense(from),
-                           site.describe_dense(bounds),
+                           describe_dense(result),
+                           describe_dense(from),
+                           describe_dense(bounds),
                            nullptr,
                            0};
     const std::array tensors{&impl(result), &impl(from), &impl(bounds)};

@@ -46,8 +46,6 @@ Tensor Site::bring_entries(const Tensor& entries, std::uint32_t kind, std::int64
   return bring_dense(entries, entry_type(entries));
 }
 
-CopyOperand Site::place(const TensorImpl& tensor) const { return placed(tensor, OVL_MEMORY_HOST); }
-
 bool Site::run(const ovl_op& op, CopyTensors tensors) const {
   const ovl_op* const address = &op;
   if (!is_host()) {

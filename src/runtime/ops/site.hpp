@@ -28,11 +28,6 @@ class Site {
   /// rather than by a device: see numeric::IndexRule.
   Tensor bring_entries(const Tensor& entries, std::uint32_t kind, std::int64_t highest) const;
 
-  CopyOperand place(const TensorImpl& tensor) const;
-  ovl_operand describe_dense(const Tensor& tensor) const {
-    return describe(place(impl(tensor)), nullptr);
-  }
-
   /// False if the device declined.
   bool run(const ovl_op& op, CopyTensors tensors) const;
 

@@ -10,7 +10,11 @@
 namespace ovl::detail {
 
 /// A tensor in ordinary host memory is taken for `host_memory`.
-CopyOperand placed(const TensorImpl& tensor, std::uint16_t host_memory);
+CopyOperand placed(const TensorImpl& tensor, std::uint16_t host_memory = OVL_MEMORY_HOST);
+
+inline ovl_operand describe_dense(const Tensor& tensor) {
+  return describe(placed(impl(tensor)), nullptr);
+}
 
 /// No descriptor may touch what another writes. False if the plugin declined.
 bool submit_batch(const char* call, const DeviceImpl& device, CopyTensors tensors,
