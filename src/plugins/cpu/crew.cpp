@@ -90,11 +90,12 @@ class Crew::Seat : public std::enable_shared_from_this<Seat> {
   }
 
   bool await_offer(Clock::time_point deadline) const {
-    constexpr unsigned kLooksPerClock = 1024;
+    constexpr unsigned kLooksPerClock = 32;
     for (unsigned look = 1; (flags_.load(std::memory_order_relaxed) & kOffered) == 0; ++look) {
       if (look % kLooksPerClock == 0 && Clock::now() > deadline) {
         return false;
       }
+      detail::relax();
     }
     return true;
   }
