@@ -29,13 +29,13 @@ void run_task(void* state, std::size_t number) {
 }  // namespace
 
 int main() {
-  ovl::cpu::Crew crew;
   for (std::size_t turn = 0; turn < 8000; ++turn) {
+    const ovl::cpu::Crew::Lease crew;
     const std::size_t workers = 2 + turn % 3;
     Job job{turn % 50};
     bool threw = false;
     try {
-      crew.run(static_cast<std::int64_t>(workers), 1 << 19, run_task, &job);
+      crew->run(static_cast<std::int64_t>(workers), 1 << 19, run_task, &job);
     } catch (const std::domain_error&) {
       threw = true;
     }

@@ -24,7 +24,7 @@ constexpr std::chrono::microseconds kLongestStay{500};
 }  // namespace
 
 /// One helper's place.
-class Crew::Seat : public std::enable_shared_from_this<Seat> {
+class Crew::Seat {
  public:
   /// False if no helper is here.
   bool offer(ovl_task task, void* state) {
@@ -54,7 +54,7 @@ class Crew::Seat : public std::enable_shared_from_this<Seat> {
     patience_ = repeats ? 2 * patience_ : Clock::duration(kLongestStay);
     summoned_ = now;
     try {
-      tbb::this_task_arena::enqueue([self = shared_from_this(), number] { self->attend(number); });
+      tbb::this_task_arena::enqueue([this, number] { attend(number); });
     } catch (const std::exception&) {
       // Without memory or threads, the caller does the work alone.
       return;
@@ -120,11 +120,23 @@ class Crew::Seat : public std::enable_shared_from_this<Seat> {
   Clock::duration patience_{};
 };
 
+Crew::Lease::Lease() {
+  static constinit std::atomic<Crew*> first{nullptr};
+  for (crew_ = first; crew_ != nullptr; crew_ = crew_->next_) {
+    if (!crew_->is_leased_.exchange(true)) {
+      return;
+    }
+  }
+  crew_ = new Crew;
+  while (!first.compare_exchange_weak(crew_->next_, crew_)) {
+  }
+}
+
 void Crew::run(std::int64_t workers, std::int64_t bytes_each, ovl_task task, void* state) {
   const auto count = static_cast<std::size_t>(workers);
   for (std::size_t number = 1; number < count; ++number) {
-    if (!seats_[number]) [[unlikely]] {
-      seats_[number] = std::make_shared<Seat>();
+    if (seats_[number] == nullptr) [[unlikely]] {
+      seats_[number] = new Seat;
     }
   }
   std::bitset<kMostWorkers> empty;

@@ -10,7 +10,7 @@
 namespace ovl::cpu {
 namespace {
 
-const PerThread<Crew> kCrews;
+const PerThread<Crew::Lease> kCrews;
 
 std::int64_t threads_in_the_arena() {
   // If oneTBB runs out of memory as it starts, any later call to it may wait for ever.
@@ -53,8 +53,8 @@ void run_workers(const ovl_context& context, std::int64_t workers, std::int64_t 
                              state) != OVL_OK) {
       throw std::runtime_error("the stream's parallel_for failed.");
     }
-  } else if (Crew* const crew = kCrews.get()) {
-    crew->run(workers, bytes_each, task, state);
+  } else if (const Crew::Lease* const crew = kCrews.get()) {
+    (*crew)->run(workers, bytes_each, task, state);
   } else {
     for (std::size_t worker = 0; worker < static_cast<std::size_t>(workers); ++worker) {
       task(state, worker);
