@@ -104,7 +104,9 @@ Tiling::Tiling(const Geometry& geometry, std::int64_t most_elements)
   if (rows_ * cols_ > most_elements) {
     const std::int64_t fewest_rows =
         geometry.transposing ? std::min(rows_, square_side(most_elements)) : 1;
-    cols_ = piece_length(cols_, most_elements / fewest_rows);
+    // Short rows stay whole, or two threads would write the same lines.
+    const std::int64_t most_cols = most_elements / fewest_rows;
+    cols_ = fewest_rows > 1 && cols_ <= 2 * most_cols ? cols_ : piece_length(cols_, most_cols);
     rows_ = piece_length(rows_, most_elements / cols_);
   }
 
