@@ -245,6 +245,25 @@ TEST_P(CopyProperty, MatricesTransposeAtEverySizeAndWidth) {
   });
 }
 
+TEST_P(CopyProperty, MatricesWhoseRowsArePagesApartTranspose) {
+  repeat(60, [&] {
+    const element::Type type = random_.pick(kWidths);
+    const auto padded = [&](std::size_t rows, std::size_t cols) {
+      const std::size_t unit = random_.one_in(5) ? 1 : 2048 / type.size() << random_.below(2);
+      const std::size_t pitch = (cols + unit - 1) / unit * unit;
+      const std::size_t offset = random_.below(64);
+      return make(type, Layout{{rows, cols},
+                               {static_cast<std::int64_t>(pitch), 1},
+                               offset,
+                               offset + (rows - 1) * pitch + cols});
+    };
+    const std::size_t rows = 1 + random_.below(300);
+    const std::size_t cols = 1 + random_.below(type.size() == 1 ? 700 : 350);
+    const Tensor destination = padded(rows, cols);
+    check({padded(cols, rows).transpose(), destination});
+  });
+}
+
 TEST_P(CopyProperty, ImagesChangeTheirChannelLayout) {
   repeat(700, [&] {
     const element::Type from = random_.pick(kWidths);

@@ -63,7 +63,7 @@ void Blocks::grow(const Order& order, std::int64_t wanted) {
   for (std::size_t place = 0; place < rank_ && wanted > 1; ++place) {
     BlockAxis& axis = axes_[order[place]];
     const std::int64_t others = elements_ / axis.taken;
-    const std::int64_t room = kMostBytes / from_width_ / others;
+    const std::int64_t room = kMostBufferedBytes / from_width_ / others;
     // A short axis goes whole, so that the run goes on through the next.
     std::int64_t length = std::min(room, axis.extent < 2 * wanted ? axis.extent : wanted);
     length = length < axis.extent ? piece_length(axis.extent, length) : length;
@@ -94,7 +94,7 @@ void Blocks::cut() {
   for (std::size_t axis = 0; axis < rank_; ++axis) {
     axes_[axis].taken = 1;
   }
-  const std::int64_t most = kMostBytes / from_width_;
+  const std::int64_t most = kMostBufferedBytes / from_width_;
   grow(by_destination, 64);
   grow(by_source_, 64 / from_width_);
   grow(by_destination, 128);

@@ -26,14 +26,11 @@ struct BlockAxis {
 
 class Blocks {
  public:
-  /// Of the source's elements.
-  static constexpr std::int64_t kMostBytes = std::int64_t{16} * 1024;
-
   Blocks() = default;
   /// `copy` has no transform and no packed type. It starts as one block.
   explicit Blocks(const ovl_copy_op& copy);
 
-  /// Cuts it into blocks of at most kMostBytes.
+  /// Cuts it into blocks of at most kMostBufferedBytes of the source's elements.
   void cut();
 
   /// In the destination's order, the fastest first.

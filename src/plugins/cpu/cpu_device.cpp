@@ -166,11 +166,8 @@ bool CpuDevice::try_otherwise(const ovl_copy_op& copy, const ovl_context& contex
   const std::int64_t traffic = traffic_of(copy);
   const std::int64_t workers = workers_for(context, traffic);
   const TileCopier copier(kernels_, copy, geometry, streaming, workers);
-  share_among(context, workers, copier.tiling().count(), traffic, [&](const auto& drain) {
-    TileCopier::Scratch scratch;
-    drain([&](std::int64_t begin, std::int64_t end) {
-      copier.tiling().for_each(begin, end, [&](const Tile& tile) { copier(tile, scratch); });
-    });
+  share_among(context, workers, copier.count(), traffic, [&](const auto& drain) {
+    drain([&](std::int64_t begin, std::int64_t end) { copier.run(begin, end); });
     if (streaming) {
       finish_streaming();
     }

@@ -29,6 +29,17 @@ bool has_whole_lines(const Geometry& geometry) {
 
 }  // namespace
 
+struct TileCopier::Scratch {
+  alignas(kLineBytes) PerOperand<std::array<std::byte, kMostBufferedBytes>> buffers;
+  /// What each buffer was last gathered from. Operands often repeat from tile to tile.
+  struct Gathered {
+    const std::byte* corner;
+    std::int64_t rows;
+    std::int64_t cols;
+  };
+  PerOperand<Gathered> gathered{};
+};
+
 TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
                          bool streaming) {
   const std::int64_t row_bytes = geometry.col.extent * geometry.widths[kDst];
@@ -41,6 +52,7 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
     flat = tiles_stream;
     buffered[kSrc] = flat || geometry.packed[kSrc] ||
                      (streams && kernels.find_streaming_mover(geometry.whole_move()) == nullptr);
+    direct = !buffered[kSrc];
     return;
   }
 
@@ -72,7 +84,7 @@ std::int64_t TileCopier::most_tile_elements(const Geometry& geometry, const Rout
     widest_buffered = std::max(widest_buffered, route.buffered[k] ? geometry.widths[k] : 0);
   }
   if (widest_buffered != 0) {
-    return kBufferBytes / widest_buffered;
+    return kMostBufferedBytes / widest_buffered;
   }
   // The transposing kernels block for the cache themselves, and gain from long sweeps.
   const std::int64_t width = geometry.widths[kDst];
@@ -80,16 +92,19 @@ std::int64_t TileCopier::most_tile_elements(const Geometry& geometry, const Rout
     constexpr std::int64_t kTilesPerWorker = 2;
     constexpr std::int64_t kSweepBytes = 8192;
     return std::clamp(geometry.elements / (workers == 1 ? 1 : workers * kTilesPerWorker),
-                      kBufferBytes / width, (kSweepBytes / width) * (kSweepBytes / width));
+                      kMostBufferedBytes / width, (kSweepBytes / width) * (kSweepBytes / width));
   }
-  return (geometry.transposing ? kBufferBytes : 2 * kBufferBytes) / width;
+  return (geometry.transposing ? kMostBufferedBytes : 2 * kMostBufferedBytes) / width;
 }
 
 TileCopier::TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
                        bool streaming, std::int64_t workers)
     : geometry_(geometry),
       route_(kernels, copy, geometry, streaming),
-      tiling_(geometry, most_tile_elements(geometry, route_, workers)) {
+      // Cached results stay apart, or a core would fetch the lines that another is about to write.
+      tiling_(geometry, most_tile_elements(geometry, route_, workers),
+              geometry.follows_source &&
+                  (streaming || !route_.direct || !is_transpose(geometry.whole_move()))) {
   for (const Operand input : {kSrc, kA, kB}) {
     if (route_.buffered[input]) {
       steps_[input] = find_step(kernels, input, buffer_steps(input), geometry.steps(input), false);
@@ -102,9 +117,9 @@ TileCopier::TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Ge
     steps_[kDst] = {{1, tiling_.rows(), tiling_.cols(), geometry.steps(kDst), buffer_steps(kDst)},
                     kernels.nibbles.pack};
   } else if (geometry.plain || route_.buffered[kDst]) {
-    const bool direct = geometry.plain && !route_.buffered[kSrc];
-    steps_[kDst] = find_step(kernels, kDst, geometry.steps(kDst),
-                             direct ? geometry.steps(kSrc) : buffer_steps(kDst), route_.streams);
+    steps_[kDst] =
+        find_step(kernels, kDst, geometry.steps(kDst),
+                  route_.direct ? geometry.steps(kSrc) : buffer_steps(kDst), route_.streams);
     one_run_ = route_.flat && route_.streams && has_dense_tiles(geometry, kDst);
   }
 }
@@ -131,6 +146,22 @@ TileCopier::Step TileCopier::find_step(const Kernels& kernels, Operand operand, 
                   tiling_.source_step()};
   const Mover streamer = streaming ? kernels.find_streaming_mover(move) : nullptr;
   return {move, streamer != nullptr ? streamer : kernels.find_mover(move)};
+}
+
+void TileCopier::run(std::int64_t begin, std::int64_t end) const {
+  if (!route_.direct) {
+    run_through_buffers(begin, end);
+    return;
+  }
+  tiling_.for_each(begin, end, [&](const Tile& tile) {
+    steps_[kDst](tile.rows, tile.cols, tile.corners[kDst], tile.corners[kSrc]);
+  });
+}
+
+// Its buffers and a direct mover's must not be on the stack together.
+[[gnu::noinline]] void TileCopier::run_through_buffers(std::int64_t begin, std::int64_t end) const {
+  Scratch scratch;
+  tiling_.for_each(begin, end, [&](const Tile& tile) { run_steps(tile, scratch); });
 }
 
 void TileCopier::run_steps(const Tile& tile, Scratch& scratch) const {

@@ -11,35 +11,18 @@ namespace ovl::cpu {
 /// the result. A step that has nothing to do is left out, so most tiles take one or two.
 class TileCopier {
  public:
-  static constexpr std::int64_t kBufferBytes = std::int64_t{16} * 1024;
-
-  /// One thread's buffers.
-  struct Scratch {
-    alignas(kLineBytes) PerOperand<std::array<std::byte, kBufferBytes>> buffers;
-    /// What each buffer was last gathered from. Operands often repeat from tile to tile.
-    struct Gathered {
-      const std::byte* corner;
-      std::int64_t rows;
-      std::int64_t cols;
-    };
-    PerOperand<Gathered> gathered{};
-  };
-
   /// `streaming` says that the copy is too large for the caches. Tiles are cut small enough for
   /// each of `workers` to have several.
   TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
              bool streaming, std::int64_t workers);
 
-  const Tiling& tiling() const { return tiling_; }
-  void operator()(const Tile& tile, Scratch& scratch) const {
-    if (geometry_.plain && !route_.buffered[kSrc]) {
-      steps_[kDst](tile.rows, tile.cols, tile.corners[kDst], tile.corners[kSrc]);
-    } else {
-      run_steps(tile, scratch);
-    }
-  }
+  std::int64_t count() const { return tiling_.count(); }
+  /// Copies the tiles numbered [begin, end).
+  void run(std::int64_t begin, std::int64_t end) const;
 
  private:
+  struct Scratch;
+
   /// The choices that do not depend on the size of a tile.
   struct Route {
     Route(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
@@ -49,6 +32,8 @@ class TileCopier {
     bool flat = false;
     bool streams = false;
     PerOperand<bool> buffered{};
+    /// One mover does it all.
+    bool direct = false;
     Converter converter;
   };
 
@@ -69,6 +54,7 @@ class TileCopier {
 
   static std::int64_t most_tile_elements(const Geometry& geometry, const Route& route,
                                          std::int64_t workers);
+  void run_through_buffers(std::int64_t begin, std::int64_t end) const;
   void run_steps(const Tile& tile, Scratch& scratch) const;
   void find_unpacking_steps(const Kernels& kernels);
   Steps buffer_steps(Operand operand) const;

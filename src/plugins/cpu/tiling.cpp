@@ -92,8 +92,11 @@ Geometry::Geometry(const ovl_copy_op& copy) : plain(numeric::is_plain(copy)) {
   }
 }
 
-Tiling::Tiling(const Geometry& geometry, std::int64_t most_elements)
-    : geometry_(geometry), rows_(geometry.row.extent), cols_(geometry.col.extent) {
+Tiling::Tiling(const Geometry& geometry, std::int64_t most_elements, bool follows_source)
+    : geometry_(geometry),
+      follows_source_(follows_source),
+      rows_(geometry.row.extent),
+      cols_(geometry.col.extent) {
   if (geometry.scattered) {
     // The next tile reads on from each of these rows, so they must still be in the cache then.
     constexpr std::int64_t kFewRows = 32;
@@ -125,8 +128,8 @@ std::size_t Tiling::insert_loop(const Axis& axis, std::int64_t tile_extent) {
   }
   count_ *= loop.extent;
   const auto distance = [&](const Axis& other) {
-    return geometry_.follows_source || other.extent == 1 ? source_distance(other)
-                                                         : std::abs(other.steps[kDst]);
+    return follows_source_ || other.extent == 1 ? source_distance(other)
+                                                : std::abs(other.steps[kDst]);
   };
   // Ties keep the destination's order, in which loops arrive from the outermost.
   std::size_t level = loop_count_++;

@@ -65,7 +65,7 @@ struct Geometry {
   Axis col{1, {}};
   /// Whether the source is faster down a tile's columns than along its rows.
   bool transposing = false;
-  /// Whether tiles go in the source's order, as they must if one leaves parts of its lines unread.
+  /// Whether a tile may leave parts of its lines unread, for the next in the source's order.
   bool follows_source = false;
   /// Whether, besides, an outer axis is faster in the source than a tile's rows are.
   bool scattered = false;
@@ -76,8 +76,9 @@ struct Geometry {
 /// The tiles of a copy, numbered so that neighbours are near each other in memory.
 class Tiling {
  public:
-  /// No tile has more than `most_elements`.
-  Tiling(const Geometry& geometry, std::int64_t most_elements);
+  /// No tile has more than `most_elements`. They go in the source's order, or else the
+  /// destination's.
+  Tiling(const Geometry& geometry, std::int64_t most_elements, bool follows_source);
 
   std::int64_t count() const { return count_; }
   /// The size of every tile but those at the far edges.
@@ -129,6 +130,7 @@ class Tiling {
   std::size_t insert_loop(const Axis& axis, std::int64_t tile_extent);
 
   const Geometry& geometry_;
+  bool follows_source_;
   std::int64_t rows_;
   std::int64_t cols_;
   std::int64_t count_ = 1;

@@ -18,6 +18,10 @@ namespace ovl::cpu {
 
 inline constexpr std::int64_t kLineBytes = 64;
 
+/// What one buffer may take of the first-level cache. Only a larger Move gets a mover with buffers
+/// of its own.
+inline constexpr std::int64_t kMostBufferedBytes = std::int64_t{16} * 1024;
+
 /// From 0 to 63.
 [[gnu::always_inline]] inline std::int64_t bytes_to_next_line(const std::byte* address) {
   return static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kLineBytes);

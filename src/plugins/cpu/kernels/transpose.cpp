@@ -9,6 +9,8 @@
 #include "plugins/cpu/kernels/lines-inl.hpp"
 // clang-format on
 
+#include <optional>
+
 #if HWY_TARGET & OVL_SIMD_TARGETS
 HWY_BEFORE_NAMESPACE();
 namespace ovl::cpu::HWY_NAMESPACE {
@@ -95,31 +97,7 @@ struct Strip {
       hn::StoreU(values, D(), as<T>(to + row * to_row));
     });
   }
-
-  /// Streams a whole line of each row. Its parts must be written together, so all but the last
-  /// wait.
-  static HWY_INLINE void stream_line(std::byte* to, std::int64_t to_row, const std::byte* from,
-                                     std::int64_t from_col) {
-    constexpr std::int64_t kEarlyBytes = kLineBytes - kBytes;
-    alignas(kLineBytes) std::array<std::byte, std::size_t{kRows * kLineBytes}> early;
-    for (std::int64_t at = 0; at < kEarlyBytes; at += kBytes) {
-      store(early.data() + at, kLineBytes, from + at / kWidth<T> * from_col, from_col);
-    }
-    for_each_row(EvenColumns{from + kEarlyBytes / kWidth<T> * from_col, from_col},
-                 [&](std::int64_t row, hn::Vec<D> values) HWY_ATTR {
-                   for (std::int64_t at = 0; at < kEarlyBytes; at += kBytes) {
-                     hn::Stream(hn::Load(D(), as<T>(early.data() + row * kLineBytes + at)), D(),
-                                as<T>(to + row * to_row + at));
-                   }
-                   hn::Stream(values, D(), as<T>(to + row * to_row + kEarlyBytes));
-                 });
-  }
 };
-
-/// Columns that are swept together, from the first row to the last. Each is a stream of reads, and
-/// the processor follows about this many; bytes need more to fill a destination line.
-template <class T>
-constexpr std::int64_t kBand = std::max<std::int64_t>(32, kLineBytes / kWidth<T>);
 
 /// Uses the widest strip that fits. At the edges, strips overlap their neighbours.
 template <class T, std::int64_t kBytes = kVectorBytes>
@@ -134,9 +112,10 @@ void transpose(const Move& given, std::byte* to, const std::byte* from) {
     }
     return;
   }
-  // Columns that share a set of the cache push each other out, so fewer go together.
-  const std::int64_t band_cols =
-      move.from.col % 4096 == 0 && move.to.row % 4096 != 0 ? kLineBytes / kWidth<T> : kBand<T>;
+  // A band of columns is swept from the first row to the last. Columns that share a set of the
+  // cache push each other out, so fewer go together.
+  const bool is_crowded = move.from.col % 1024 == 0 && move.to.row % 1024 != 0;
+  const std::int64_t band_cols = (is_crowded ? 1 : 2) * kLineBytes / kWidth<T>;
   for (std::int64_t band = 0; band < move.cols; band += band_cols) {
     const std::int64_t band_end = std::min(move.cols, band + band_cols);
     for (std::int64_t next_row = 0; next_row < move.rows; next_row += S::kRows) {
@@ -183,115 +162,169 @@ void transpose_tabled(const TabledMove& move, std::byte* to, const std::byte* fr
 
 /// Writes the whole lines that start in the bytes [begin, end) of a destination row, and the ragged
 /// head if `begin` is 0. `staged` holds the row from `begin` on.
-HWY_INLINE void stream_lines(std::byte* row, std::int64_t row_bytes, std::int64_t begin,
-                             std::int64_t end, const std::byte* staged) {
-  const std::int64_t skew = bytes_to_next_line(row);
+template <bool kStreaming>
+HWY_INLINE void write_lines(std::byte* row, std::int64_t row_bytes, std::int64_t begin,
+                            std::int64_t end, const std::byte* staged) {
+  const std::int64_t skew = bytes_to_next_line(row + begin);
   if (begin == 0) {
     copy_part(row, staged, std::min(skew, row_bytes));
   }
-  for (std::int64_t at = begin + skew; at < end; at += kLineBytes) {
-    if (at + kLineBytes <= row_bytes) {
-      copy_line<true>(row + at, staged + (at - begin));
-    } else {
-      copy_part(row + at, staged + (at - begin), row_bytes - at);
-    }
+  std::int64_t at = begin + skew;
+  for (const std::int64_t stop = std::min(end, row_bytes - kLineBytes + 1); at < stop;
+       at += kLineBytes) {
+    copy_line<kStreaming>(row + at, staged + (at - begin));
+  }
+  if (at < end) {
+    copy_part(row + at, staged + (at - begin), row_bytes - at);
   }
 }
 
-/// Runs a few lines ahead of a sweep, across its columns in turn and on into the next band. Asking
-/// for lines a few at a time, between the stores, keeps reads and writes in flight together.
-class Lookahead {
+/// Cuts a Move of at least a line's rows into slabs: a line of each column in a band. They go down
+/// one band after another. Where it can, it makes them start on lines.
+template <class T, std::int64_t kBandCols>
+class Slabs {
  public:
-  Lookahead(const Move& move, const std::byte* first_column, std::int64_t columns)
-      : first_column_(first_column),
-        step_(move.from.col),
-        band_step_(columns * step_),
-        column_bytes_(move.rows * move.width) {}
+  static constexpr std::int64_t kLine = kLineBytes / kWidth<T>;
+  static constexpr std::int64_t kMostCols = kBandCols + kLine;
 
-  HWY_INLINE void advance(std::int64_t lines) {
-    for (; lines > 0; --lines) {
-      prefetch(first_column_, band_ + column_ + byte_);
-      column_ += step_;
-      if (column_ == band_step_) {
-        column_ = 0;
-        byte_ += kLineBytes;
-        if (byte_ >= column_bytes_) {
-          byte_ = 0;
-          band_ += band_step_;
-        }
-      }
+  struct Slab {
+    std::int64_t row;
+    std::int64_t col;
+    std::int64_t col_end;
+    /// How many columns it reads, which is 0 past the last slab. Where the destination's rows start
+    /// inside lines, that includes the first line of the next band.
+    std::int64_t read_cols;
+    const std::byte* source;
+  };
+
+  Slabs(const Move& move, const std::byte* to, const std::byte* from)
+      : move_(move),
+        from_(from),
+        head_rows_(head_of(from, move.from.col).value_or(0)),
+        head_cols_(head_of(to, move.to.row)) {}
+
+  Slab first() const { return band(0, head_cols_.value_or(0) + kBandCols); }
+
+  HWY_INLINE Slab after(Slab slab) const {
+    if (slab.row == move_.rows - kLine || slab.read_cols == 0) {
+      return band(slab.col_end, slab.col_end + kBandCols);
     }
+    const std::int64_t row =
+        std::min(slab.row < head_rows_ ? head_rows_ : slab.row + kLine, move_.rows - kLine);
+    slab.source += (row - slab.row) * kWidth<T>;
+    slab.row = row;
+    return slab;
   }
 
  private:
-  const std::byte* first_column_;
-  std::int64_t step_;
-  std::int64_t band_step_;
-  std::int64_t column_bytes_;
-  std::int64_t band_ = 0;
-  std::int64_t column_ = 0;
-  std::int64_t byte_ = 4 * kLineBytes;
+  /// The elements before a whole line, if all runs that are `step` apart have as many.
+  static std::optional<std::int64_t> head_of(const std::byte* first, std::int64_t step) {
+    const std::int64_t bytes = bytes_to_next_line(first);
+    return step % kLineBytes == 0 && bytes % kWidth<T> == 0 ? std::optional(bytes / kWidth<T>)
+                                                            : std::nullopt;
+  }
+
+  Slab band(std::int64_t col, std::int64_t end) const {
+    return {0, col, std::min(end, move_.cols),
+            std::min(end + (head_cols_ ? 0 : kLine), move_.cols) - col,
+            col < move_.cols ? from_ + col * move_.from.col : from_};
+  }
+
+  Move move_;
+  const std::byte* from_;
+  std::int64_t head_rows_;
+  std::optional<std::int64_t> head_cols_;
 };
 
-/// Where destination rows start inside lines, a band and the first line of the next pass through a
-/// small buffer, from which each row takes its own whole lines. Such bands are wider, so that less
-/// is transposed twice.
-template <class T, bool kAligned>
-void stream_bands(const Move& move, std::byte* to, const std::byte* from) {
+/// Writes each line once, and whole. While one slab is transposed, the next is fetched, a few lines
+/// between each row's stores, which keeps reads and writes in flight together. With kHoldsLines it
+/// is fetched into a buffer, so it does not matter which columns share a set of a cache.
+template <class T, bool kStreaming, bool kHoldsLines>
+void transpose_by_lines(const Move& given, std::byte* to, const std::byte* from) {
   using S = Strip<T, kVectorBytes>;
-  constexpr std::int64_t kLine = kLineBytes / kWidth<T>;
-  constexpr std::int64_t kBandCols = (kAligned ? 2 : 4) * kLine;
-  constexpr std::int64_t kStagedCols = kBandCols + (kAligned ? 0 : kLine);
-  constexpr std::int64_t kPitch = kStagedCols * kWidth<T>;
+  // Memory takes shorter runs at half the speed if they are a power of two apart.
+  constexpr std::int64_t kRunBytes = kStreaming && kWidth < T >> 1 ? 512 : 256;
+  using Cut = Slabs<T, kRunBytes / kWidth<T>>;
+  constexpr std::int64_t kPitch = Cut::kMostCols * kWidth<T>;
+  constexpr std::int64_t kLinesAhead = 48;
+  const Move move = given;
+  if (move.rows < Cut::kLine) {
+    transpose<T>(move, to, from);
+    return;
+  }
+  alignas(kLineBytes) std::array<std::array<std::byte, Cut::kMostCols * kLineBytes>, 2> buffers;
   alignas(kLineBytes) std::array<std::byte, S::kRows * kPitch> staging;
+  std::byte* held = buffers[0].data();
+  std::byte* filling = buffers[1].data();
 
-  for (std::int64_t band = 0; band < move.cols; band += kBandCols) {
-    const std::int64_t cols = std::min(move.cols - band, kBandCols);
-    const std::int64_t staged_cols = std::min(move.cols - band, kStagedCols);
-    Lookahead lookahead(move, from + (band + staged_cols - cols) * move.from.col, cols);
-    for (std::int64_t row = 0; row < move.rows; row += S::kRows) {
-      const std::int64_t rows = std::min(S::kRows, move.rows - row);
-      const std::byte* corner = from + band * move.from.col + row * kWidth<T>;
-      std::byte* first_row = to + row * move.to.row;
-      if (kAligned && rows == S::kRows && cols % kLine == 0) {
-        for (std::int64_t col = 0; col < cols; col += kLine) {
-          lookahead.advance(S::kRows);
-          S::stream_line(first_row + (band + col) * kWidth<T>, move.to.row,
-                         corner + col * move.from.col, move.from.col);
+  const Cut slabs(move, to, from);
+  typename Cut::Slab slab = slabs.first();
+  typename Cut::Slab next = slabs.after(slab);
+  for (std::int64_t col = 0; kHoldsLines && col < slab.read_cols; ++col) {
+    copy_line<false>(held + col * kLineBytes, slab.source + col * move.from.col);
+  }
+  while (slab.read_cols != 0) {
+    const typename Cut::Slab later = slabs.after(next);
+    const std::int64_t per_row = numeric::divide_up(next.read_cols, Cut::kLine);
+    const std::int64_t ahead = std::min(kLinesAhead, next.read_cols);
+    std::int64_t fetched = 0;
+    const auto fetch = [&]() HWY_ATTR {
+      for (const std::int64_t end = std::min(fetched + per_row, next.read_cols); fetched < end;
+           ++fetched) {
+        if constexpr (kStreaming) {
+          const bool is_later = fetched + ahead >= next.read_cols;
+          prefetch(
+              is_later ? later.source : next.source,
+              (fetched + ahead - (is_later ? next.read_cols : 0)) * move.from.col + kLineBytes - 1);
         }
-        continue;
+        if constexpr (kHoldsLines) {
+          copy_line<false>(filling + fetched * kLineBytes, next.source + fetched * move.from.col);
+        }
       }
-      transpose<T>({kWidth<T>, rows, staged_cols, {kPitch, kWidth<T>}, move.from}, staging.data(),
-                   corner);
-      for (std::int64_t k = 0; k < rows; ++k) {
-        lookahead.advance((cols + kLine - 1) / kLine);
-        stream_lines(first_row + k * move.to.row, move.cols * kWidth<T>, band * kWidth<T>,
-                     (band + cols) * kWidth<T>, staging.data() + k * kPitch);
+    };
+    for (std::int64_t row = 0; row < Cut::kLine; row += S::kRows) {
+      if constexpr (kHoldsLines) {
+        for (std::int64_t col = 0; col < slab.read_cols; col += S::kCols) {
+          S::store(staging.data() + col * kWidth<T>, kPitch,
+                   held + col * kLineBytes + row * kWidth<T>, kLineBytes);
+        }
+      } else {
+        transpose<T>({kWidth<T>, S::kRows, slab.read_cols, {kPitch, kWidth<T>}, move.from},
+                     staging.data(), slab.source + row * kWidth<T>);
+      }
+      for (std::int64_t k = 0; k < S::kRows; ++k) {
+        fetch();
+        write_lines<kStreaming>(to + (slab.row + row + k) * move.to.row, move.cols * kWidth<T>,
+                                slab.col * kWidth<T>, slab.col_end * kWidth<T>,
+                                staging.data() + k * kPitch);
       }
     }
-  }
-}
-
-template <class T>
-void stream_transposed(const Move& given, std::byte* to, const std::byte* from) {
-  const Move move = given;
-  if (bytes_to_next_line(to) == 0 && move.to.row % kLineBytes == 0) {
-    stream_bands<T, true>(move, to, from);
-  } else {
-    stream_bands<T, false>(move, to, from);
+    std::swap(held, filling);
+    slab = std::exchange(next, later);
   }
 }
 
 Mover find(const Move& move) {
-  return !is_transpose(move)
-             ? nullptr
-             : visit_width(move.width, []<class T>(T) -> Mover { return transpose<T>; });
+  // Where lines share few sets of the cache, bands can spare one side, unless elements are narrow.
+  const bool is_crowded =
+      ((move.from.col | move.to.row) % 2048 == 0 ||
+       (move.width <= 2 && (move.from.col % 4096 == 0 || move.to.row % 4096 == 0))) &&
+      move.rows * move.cols * move.width > kMostBufferedBytes;
+  return !is_transpose(move) ? nullptr : visit_width(move.width, [=]<class T>(T) -> Mover {
+    return is_crowded ? transpose_by_lines<T, false, true> : transpose<T>;
+  });
 }
 
 Mover find_streaming(const Move& move) {
-  return !is_transpose(move)
+  return !is_transpose(move) || move.rows * move.width < kLineBytes
              ? nullptr
-             : visit_width(move.width, []<class T>(T) -> Mover { return stream_transposed<T>; });
+             : visit_width(move.width, [&]<class T>(T) -> Mover {
+                 // Columns that start inside lines spread over the sets anyway, and a slab of
+                 // narrow elements has too many of them to copy quickly.
+                 return move.from.col % kLineBytes == 0
+                            ? transpose_by_lines<T, true, true>
+                            : transpose_by_lines<T, true, (kWidth<T> > 2)>;
+               });
 }
 
 TabledMover find_tabled(std::int64_t width, std::int64_t strip_bytes) {
