@@ -233,6 +233,14 @@ typedef struct ovl_memory_report {
   uint64_t reserved_bytes;
 } ovl_memory_report;
 
+/* The first member of whatever the CPU plugin keeps for a small copy that repeats. */
+typedef struct ovl_prepared_copy {
+  /* Copies on the calling thread, and cannot fail. dst and src are the operands' first elements,
+   * and the operands do not overlap. */
+  void (*run)(const struct ovl_prepared_copy* self, void* dst, const void* src);
+  void (*destroy)(struct ovl_prepared_copy* self);
+} ovl_prepared_copy;
+
 enum { OVL_WAIT_STREAM = 0, OVL_WAIT_HOST = 1, OVL_WAIT_POLL = 2 };
 
 typedef struct ovl_plugin {
@@ -278,6 +286,14 @@ typedef struct ovl_plugin {
   ovl_status (*wait_event)(void* device, void* event, uint32_t mode, void* stream,
                            ovl_message* message);
   void (*destroy_event)(void* device, void* event);
+
+  /* Optional, and only for the CPU plugin. */
+
+  /* Plans a copy with no transform and no packed type, whose bases and offsets are 0. Answer
+   * OVL_UNSUPPORTED to have it submitted instead. *prepared is NULL, or an earlier one to use again
+   * or destroy. Whatever the status, the runtime destroys what is left there. */
+  ovl_status (*prepare_copy)(void* device, const ovl_copy_op* copy, ovl_prepared_copy** prepared,
+                             ovl_message* message);
 } ovl_plugin;
 
 /* The one symbol that a plugin exports. The table must live as long as the process. */

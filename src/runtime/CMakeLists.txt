@@ -21,7 +21,6 @@ ovl_add_library(runtime
   fork_safe_mutex.cpp
   log.cpp
   memory/allocator.cpp
-  memory/header_cache.cpp
   memory/heap.cpp
   memory/plugin_allocator.cpp
   memory/staging.cpp
@@ -33,6 +32,7 @@ ovl_add_library(runtime
   ops/gather.cpp
   ops/mixed_compare.cpp
   ops/normalize.cpp
+  ops/prepared_copy.cpp
   ops/quantize.cpp
   ops/repeat.cpp
   ops/segment_reduce.cpp

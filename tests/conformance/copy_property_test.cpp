@@ -350,6 +350,25 @@ TEST_P(CopyProperty, OverlapActsAsIfTheSourceWereReadFirst) {
   });
 }
 
+TEST_P(CopyProperty, ARepeatedLayoutIsRightAtEveryDistance) {
+  repeat(12, [&] {
+    const Shape shape{2 + random_.below(4), 9 + random_.below(4)};
+    const element::Type to = random_.pick(kCommon);
+    const element::Type from = random_.one_in(2) ? to : random_.pick(kCommon);
+    Layout written = random_.layout(shape);
+    Layout read = random_.layout(shape);
+    const std::size_t room = read.buffer_elements * from.size() / to.size() + 2;
+    written.offset += room;
+    const std::size_t last = (room + written.buffer_elements) * to.size() / from.size() + 2;
+    // The source slides from before the destination to past it.
+    for (std::size_t shift = 0; shift < last;
+         shift += options().fewer, read.offset += options().fewer) {
+      buffers_.assign(1, random_.elements(from, last + read.buffer_elements + 4));
+      check({wrap(from, read, buffers_[0]), wrap(to, written, buffers_[0])});
+    }
+  });
+}
+
 ON_EVERY_DEVICE(CopyProperty);
 
 }  // namespace

@@ -13,7 +13,8 @@ ovl_use_sources(unit_tests)
 target_link_libraries(unit_tests PRIVATE fake_device)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
-add_executable(core_tests cuda_launch_test.cpp planner_test.cpp trials_test.cpp
+add_executable(core_tests cuda_launch_test.cpp per_thread_test.cpp
+  planner_test.cpp trials_test.cpp
   ${PROJECT_SOURCE_DIR}/src/plugins/cpu/trials.cpp)
 ovl_use_sources(core_tests)
 target_link_libraries(core_tests PRIVATE openvino_like_core emulated_gpu GTest::gmock_main)

@@ -80,6 +80,9 @@ PIN(ovl_plugin, destroy_stream, 72);
 PIN(ovl_plugin, record_event, 80);
 PIN(ovl_plugin, wait_event, 88);
 PIN(ovl_plugin, destroy_event, 96);
+PIN(ovl_plugin, prepare_copy, 104);
+
+PIN(ovl_prepared_copy, destroy, 8);
 
 _Static_assert(OVL_BOOLEAN == 1 && OVL_U8 == 6 && OVL_F32 == 12 && OVL_C128 == 17 &&
                    OVL_F4E2M1_PACKED == 23,

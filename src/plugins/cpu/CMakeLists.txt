@@ -25,6 +25,7 @@ ovl_add_plugin(cpu
   kernels/wide_shuffle.cpp
   merged_planes.cpp
   plugin.cpp
+  prepared_copier.cpp
   segments.cpp
   threads.cpp
   tile_copier.cpp

@@ -63,7 +63,7 @@ void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy, Manner m
   const bool needs_no_buffer =
       !streaming_ && fastest.from == width && fastest.extent >= kShortRunElements;
   if (streaming_ || (blocks_.elements() * width > kMostBufferedBytes &&
-                     (traffic_ >= 2 * kLeastBytesPerWorker || !needs_no_buffer))) {
+                     (!is_for_one_thread(traffic_) || !needs_no_buffer))) {
     if (!manner.even_with_good_tiles && has_good_tiles(kernels, copy, streaming_)) {
       return;
     }
@@ -172,7 +172,6 @@ void BlockCopier::copy_blocks(std::byte* to, const std::byte* from,
 
 void BlockCopier::copy_in_two_steps(std::byte* to, const std::byte* from,
                                     const std::byte* source_end, const std::byte* next) const {
-  const numeric::StandardFloatMode mode;
   alignas(kLineBytes) std::array<std::byte, kMostBufferedBytes> buffer;
   if (gathers_) {
     gather_(buffer.data(), from, source_end);

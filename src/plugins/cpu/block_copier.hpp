@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/float_mode.hpp"
 #include "plugins/cpu/block_gather.hpp"
 #include "plugins/cpu/converter.hpp"
 
@@ -16,8 +17,7 @@ class BlockCopier {
   /// Transforms, packed types and copies in place are left to tiles.
   static bool may_suit(const ovl_copy_op& copy) {
     return copy.transform == OVL_TRANSFORM_NONE && !numeric::type_of(copy.src).is_packed() &&
-           !numeric::type_of(copy.dst).is_packed() &&
-           numeric::first_element(copy.src) != numeric::first_element(copy.dst);
+           !numeric::type_of(copy.dst).is_packed() && !is_in_place(copy);
   }
 
   struct Manner {
@@ -28,10 +28,15 @@ class BlockCopier {
   void plan(const Kernels& kernels, const ovl_copy_op& copy, Manner manner);
   /// False where tiles are faster.
   bool suits() const { return suits_; }
+  /// The traffic of a plain copy that takes as long.
+  std::int64_t effort() const { return effort_; }
 
   void run(std::byte* to, const std::byte* from, const ovl_context& context) const {
-    if (is_one_block_) {
-      copy_block(to, from, from + source_reach_, nullptr);
+    if (is_one_block_ && !converts_) {
+      gather_(to, from, from + source_reach_);
+    } else if (is_one_block_) {
+      const numeric::StandardFloatMode mode;
+      copy_in_two_steps(to, from, from + source_reach_, nullptr);
     } else {
       copy_blocks(to, from, context);
     }
@@ -62,7 +67,6 @@ class BlockCopier {
   /// From the first element to past the highest.
   std::int64_t source_reach_ = 0;
   std::int64_t traffic_ = 0;
-  /// The traffic of a plain copy that takes as long.
   std::int64_t effort_ = 0;
   /// 0 if there is no second step.
   std::int64_t run_length_ = 0;

@@ -1,16 +1,11 @@
 #include "plugins/cpu/cached_copier.hpp"
 
-#include <array>
-
-#include "plugins/cpu/per_thread.hpp"
+#include "core/per_thread.hpp"
 
 namespace ovl::cpu {
 namespace {
 
 constexpr int kSlotBits = 6;
-using Cache = std::array<std::unique_ptr<CachedCopier::Entry>, 1U << kSlotBits>;
-
-const PerThread<Cache> kCaches;
 
 /// Calls `visit(word)` for each word of a copy's key.
 template <class Visit>
@@ -47,10 +42,8 @@ std::uint64_t hash_of(const ovl_copy_op& copy, BlockCopier::Manner manner) {
 
 CachedCopier::CachedCopier(const Kernels& kernels, const ovl_copy_op& copy,
                            BlockCopier::Manner manner) {
-  const std::uint64_t hash = hash_of(copy, manner);
-  Cache* const cache = kCaches.get();
-  std::unique_ptr<Entry>* slot =
-      cache != nullptr ? &(*cache)[hash * 0x9E3779B97F4A7C15 >> (64 - kSlotBits)] : &own_;
+  auto* slot = detail::recent_slot<std::unique_ptr<Entry>, kSlotBits>(hash_of(copy, manner));
+  slot = slot != nullptr ? slot : &own_;
   if (!*slot || (*slot)->is_in_use) [[unlikely]] {
     slot = *slot ? &own_ : slot;
     *slot = std::make_unique<Entry>();

@@ -10,6 +10,7 @@
 #include "plugins/cpu/cached_copier.hpp"
 #include "plugins/cpu/indexed_rows.hpp"
 #include "plugins/cpu/merged_planes.hpp"
+#include "plugins/cpu/prepared_copier.hpp"
 #include "plugins/cpu/segments.hpp"
 #include "plugins/cpu/threads.hpp"
 #include "plugins/cpu/tile_copier.hpp"
@@ -56,8 +57,7 @@ CpuDevice::CpuDevice(InstructionSet isa) : kernels_(isa), cache_bytes_(usable_ca
 template <class Hash, class TryRun>
 void CpuDevice::choose_and_run(std::int64_t traffic, const ovl_context& context, const Hash& hash,
                                const TryRun& try_run) const {
-  // Shorter work is not worth timing.
-  if (traffic < cache_bytes_ / 32) {
+  if (!is_worth_timing(traffic)) {
     try_run(false, false);
     return;
   }
@@ -67,6 +67,15 @@ void CpuDevice::choose_and_run(std::int64_t traffic, const ovl_context& context,
     // Whoever reads a result as small as this gains more from finding it in the cache.
     return !(streaming && traffic < cache_bytes_ / 4) && try_run(streaming, (way & 2) != 0);
   });
+}
+
+bool CpuDevice::prepare(const ovl_copy_op& copy, ovl_prepared_copy*& prepared) const {
+  const std::int64_t traffic = traffic_of(copy);
+  if (!is_for_one_thread(traffic) || is_worth_timing(traffic)) {
+    return false;
+  }
+  prepared = prepared != nullptr ? prepared : new PreparedCopier;
+  return static_cast<PreparedCopier*>(prepared)->plan(kernels_, copy);
 }
 
 bool CpuDevice::try_as_a_whole(std::span<const ovl_op* const> ops,
@@ -160,14 +169,15 @@ bool CpuDevice::try_otherwise(const ovl_copy_op& copy, const ovl_context& contex
 [[gnu::noinline]] void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context,
                                             bool streaming) const {
   const Geometry geometry(copy);
-  if (geometry.plain && geometry.origins[kSrc] == geometry.origins[kDst]) {
+  if (geometry.plain && geometry.in_place) {
     return;
   }
   const std::int64_t traffic = traffic_of(copy);
   const std::int64_t workers = workers_for(context, traffic);
   const TileCopier copier(kernels_, copy, geometry, streaming, workers);
+  const Origins origins = origins_of(copy);
   share_among(context, workers, copier.count(), traffic, [&](const auto& drain) {
-    drain([&](std::int64_t begin, std::int64_t end) { copier.run(begin, end); });
+    drain([&](std::int64_t begin, std::int64_t end) { copier.run(origins, begin, end); });
     if (streaming) {
       finish_streaming();
     }

@@ -24,6 +24,9 @@ class CpuDevice {
     }
   }
 
+  /// False if it is better submitted.
+  bool prepare(const ovl_copy_op& copy, ovl_prepared_copy*& prepared) const;
+
  private:
   void run(const ovl_copy_op& copy, const ovl_context& context) const {
     if (!try_short_conversion(copy)) {
@@ -56,6 +59,7 @@ class CpuDevice {
     return true;
   }
 
+  bool is_worth_timing(std::int64_t traffic) const { return traffic >= cache_bytes_ / 32; }
   /// For copies that may run in any order.
   bool try_as_a_whole(std::span<const ovl_op* const> ops, const ovl_context& context) const;
   void run_copy(const ovl_copy_op& copy, const ovl_context& context) const;

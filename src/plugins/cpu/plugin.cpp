@@ -62,6 +62,16 @@ ovl_status submit(void* device, const ovl_context* context, const ovl_op* const*
   });
 }
 
+ovl_status prepare_copy(void* device, const ovl_copy_op* copy, ovl_prepared_copy** prepared,
+                        ovl_message* message) {
+  return guarded(message, [&] {
+    return numeric::is_known(*copy) &&
+                   static_cast<const CpuDevice*>(device)->prepare(*copy, *prepared)
+               ? OVL_OK
+               : OVL_UNSUPPORTED;
+  });
+}
+
 constexpr ovl_plugin make_table() {
   ovl_plugin table{};
   table.size = sizeof table;
@@ -71,6 +81,7 @@ constexpr ovl_plugin make_table() {
   table.count_devices = count_devices;
   table.open_device = open_device;
   table.submit = submit;
+  table.prepare_copy = prepare_copy;
   return table;
 }
 

@@ -5,12 +5,10 @@
 #include <stdexcept>
 #include <thread>
 
-#include "plugins/cpu/per_thread.hpp"
+#include "core/per_thread.hpp"
 
 namespace ovl::cpu {
 namespace {
-
-const PerThread<Crew::Lease> kCrews;
 
 std::int64_t threads_in_the_arena() {
   // If oneTBB runs out of memory as it starts, any later call to it may wait for ever.
@@ -53,7 +51,7 @@ void run_workers(const ovl_context& context, std::int64_t workers, std::int64_t 
                              state) != OVL_OK) {
       throw std::runtime_error("the stream's parallel_for failed.");
     }
-  } else if (const Crew::Lease* const crew = kCrews.get()) {
+  } else if (const Crew::Lease* const crew = detail::PerThread<Crew::Lease>::get()) {
     (*crew)->run(workers, bytes_each, task, state);
   } else {
     for (std::size_t worker = 0; worker < static_cast<std::size_t>(workers); ++worker) {

@@ -14,7 +14,9 @@ namespace ovl::cpu {
 /// With less than this to read and write, even a thread that is waiting for it comes too late.
 inline constexpr std::int64_t kLeastBytesPerWorker = std::int64_t{64} * 1024;
 
-/// The same for a thread that a scheduler must find.
+constexpr bool is_for_one_thread(std::int64_t bytes) { return bytes < 2 * kLeastBytesPerWorker; }
+
+/// As kLeastBytesPerWorker, for a thread that a scheduler must find.
 inline constexpr std::int64_t kLargeShareBytes = std::int64_t{128} * 1024;
 
 /// How many threads should share work that reads and writes `bytes`: from 1 to kMostWorkers, and no

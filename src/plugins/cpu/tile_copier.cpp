@@ -19,12 +19,11 @@ bool has_dense_tiles(const Geometry& geometry, Operand operand) {
 }
 
 bool has_whole_lines(const Geometry& geometry) {
-  auto bits = reinterpret_cast<std::intptr_t>(geometry.origins[kDst]) | geometry.row.steps[kDst] |
-              geometry.col.extent * geometry.widths[kDst];
+  std::int64_t bits = geometry.row.steps[kDst] | geometry.col.extent * geometry.widths[kDst];
   for (std::size_t axis = 0; axis < geometry.outer_rank; ++axis) {
     bits |= geometry.outer[axis].steps[kDst];
   }
-  return bits % kLineBytes == 0;
+  return geometry.aligned && bits % kLineBytes == 0;
 }
 
 }  // namespace
@@ -71,7 +70,7 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
       kernels, {numeric::type_of(copy.src), numeric::type_of(copy.dst), numeric::hub_of(copy),
                 operands, streams && is_usable(kDst), copy.transform});
   // Stages read some elements twice, so a copy in place needs the source set aside.
-  buffered[kSrc] = !is_usable(kSrc) || geometry.origins[kSrc] == geometry.origins[kDst];
+  buffered[kSrc] = !is_usable(kSrc) || geometry.in_place;
   buffered[kA] = operands == Operands::arrays && !is_usable(kA);
   buffered[kB] = operands == Operands::arrays && !is_usable(kB);
   buffered[kDst] = !is_usable(kDst);
@@ -148,20 +147,21 @@ TileCopier::Step TileCopier::find_step(const Kernels& kernels, Operand operand, 
   return {move, streamer != nullptr ? streamer : kernels.find_mover(move)};
 }
 
-void TileCopier::run(std::int64_t begin, std::int64_t end) const {
+void TileCopier::run(const Origins& origins, std::int64_t begin, std::int64_t end) const {
   if (!route_.direct) {
-    run_through_buffers(begin, end);
+    run_through_buffers(origins, begin, end);
     return;
   }
-  tiling_.for_each(begin, end, [&](const Tile& tile) {
+  tiling_.for_each(origins, begin, end, [&](const Tile& tile) {
     steps_[kDst](tile.rows, tile.cols, tile.corners[kDst], tile.corners[kSrc]);
   });
 }
 
 // Its buffers and a direct mover's must not be on the stack together.
-[[gnu::noinline]] void TileCopier::run_through_buffers(std::int64_t begin, std::int64_t end) const {
+[[gnu::noinline]] void TileCopier::run_through_buffers(const Origins& origins, std::int64_t begin,
+                                                       std::int64_t end) const {
   Scratch scratch;
-  tiling_.for_each(begin, end, [&](const Tile& tile) { run_steps(tile, scratch); });
+  tiling_.for_each(origins, begin, end, [&](const Tile& tile) { run_steps(tile, scratch); });
 }
 
 void TileCopier::run_steps(const Tile& tile, Scratch& scratch) const {

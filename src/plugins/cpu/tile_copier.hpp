@@ -18,7 +18,7 @@ class TileCopier {
 
   std::int64_t count() const { return tiling_.count(); }
   /// Copies the tiles numbered [begin, end).
-  void run(std::int64_t begin, std::int64_t end) const;
+  void run(const Origins& origins, std::int64_t begin, std::int64_t end) const;
 
  private:
   struct Scratch;
@@ -54,7 +54,7 @@ class TileCopier {
 
   static std::int64_t most_tile_elements(const Geometry& geometry, const Route& route,
                                          std::int64_t workers);
-  void run_through_buffers(std::int64_t begin, std::int64_t end) const;
+  void run_through_buffers(const Origins& origins, std::int64_t begin, std::int64_t end) const;
   void run_steps(const Tile& tile, Scratch& scratch) const;
   void find_unpacking_steps(const Kernels& kernels);
   Steps buffer_steps(Operand operand) const;

@@ -39,13 +39,22 @@ std::int64_t square_side(std::int64_t area) {
 
 }  // namespace
 
-Geometry::Geometry(const ovl_copy_op& copy) : plain(numeric::is_plain(copy)) {
+Origins origins_of(const ovl_copy_op& copy) {
+  const bool transforms = copy.transform != OVL_TRANSFORM_NONE;
+  return {numeric::first_element(copy.dst), numeric::first_element(copy.src),
+          transforms ? numeric::first_element(copy.a) : nullptr,
+          transforms ? numeric::first_element(copy.b) : nullptr};
+}
+
+Geometry::Geometry(const ovl_copy_op& copy)
+    : plain(numeric::is_plain(copy)),
+      in_place(is_in_place(copy)),
+      aligned(bytes_to_next_line(numeric::first_element(copy.dst)) == 0) {
   const PerOperand<const ovl_operand*> operands{&copy.dst, &copy.src, &copy.a, &copy.b};
   const std::size_t operand_count = copy.transform == OVL_TRANSFORM_NONE ? 2 : 4;
   for (std::size_t k = 0; k < operand_count; ++k) {
     widths[k] = static_cast<std::int64_t>(numeric::type_of(*operands[k]).size());
     packed[k] = numeric::type_of(*operands[k]).is_packed();
-    origins[k] = numeric::first_element(*operands[k]);
   }
   for (; outer_rank < copy.rank; ++outer_rank) {
     Axis& axis = outer[outer_rank];
@@ -86,7 +95,7 @@ Geometry::Geometry(const ovl_copy_op& copy) : plain(numeric::is_plain(copy)) {
   // The transposing kernels read forward, and can write their rows in either order.
   if (transposing && row.steps[kSrc] < 0) {
     for (std::size_t k = 0; k < operand_count; ++k) {
-      origins[k] += (row.extent - 1) * row.steps[k];
+      starts[k] = (row.extent - 1) * row.steps[k];
       row.steps[k] = -row.steps[k];
     }
   }

@@ -43,6 +43,10 @@ inline std::int64_t traffic_of(const ovl_copy_op& copy) {
   return written + read;
 }
 
+/// The first element of each operand.
+using Origins = PerOperand<std::byte*>;
+Origins origins_of(const ovl_copy_op& copy);
+
 /// A copy in bytes, with the two axes of its tiles set apart.
 struct Geometry {
   explicit Geometry(const ovl_copy_op& copy);
@@ -56,9 +60,13 @@ struct Geometry {
 
   /// No conversion and no transform.
   bool plain;
+  bool in_place;
+  /// Whether the destination starts on a line.
+  bool aligned;
   /// A packed operand has nibble addresses, and a width of 1.
   PerOperand<bool> packed{};
-  PerOperand<std::byte*> origins{};
+  /// From each operand's first element to the first tile's.
+  PerOperand<std::int64_t> starts{};
   PerOperand<std::int64_t> widths{};
   std::int64_t elements = 1;
   Axis row{1, {}};
@@ -90,9 +98,12 @@ class Tiling {
 
   /// Calls `visit(tile)` for the tiles numbered [begin, end).
   template <class Visit>
-  void for_each(std::int64_t begin, std::int64_t end, Visit&& visit) const {
+  void for_each(const Origins& origins, std::int64_t begin, std::int64_t end, Visit&& visit) const {
     std::array<std::int64_t, kMostLoops> indices;
-    PerOperand<std::byte*> corners = geometry_.origins;
+    PerOperand<std::byte*> corners;
+    for (std::size_t k = 0; k < kOperandCount; ++k) {
+      corners[k] = origins[k] + geometry_.starts[k];
+    }
     const auto advance = [&](const Axis& loop, std::int64_t by) {
       for (std::size_t k = 0; k < kOperandCount; ++k) {
         corners[k] += by * loop.steps[k];

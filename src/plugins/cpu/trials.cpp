@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/cpu/per_thread.hpp"
+#include "core/per_thread.hpp"
 
 namespace ovl::cpu {
 namespace {
@@ -13,12 +13,8 @@ struct Slot {
   std::uint64_t key = 0;
   Trials trials;
 };
-const PerThread<std::array<Slot, 1U << kSlotBits>> kSlots;
 
-Slot* slot_for(std::uint64_t key) {
-  auto* const slots = kSlots.get();
-  return slots != nullptr ? &(*slots)[key * 0x9E3779B97F4A7C15 >> (64 - kSlotBits)] : nullptr;
-}
+Slot* slot_for(std::uint64_t key) { return detail::recent_slot<Slot, kSlotBits>(key); }
 
 }  // namespace
 

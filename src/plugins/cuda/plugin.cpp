@@ -207,7 +207,7 @@ void destroy_event(void* device, void* event) {
 constexpr ovl_plugin kTable{sizeof(ovl_plugin), OVL_ABI_MAJOR, OVL_ABI_MINOR, "CUDA",
                             count_devices,      open_device,   submit,        allocate,
                             deallocate,         trim,          create_stream, destroy_stream,
-                            record_event,       wait_event,    destroy_event};
+                            record_event,       wait_event,    destroy_event, nullptr};
 
 }  // namespace
 }  // namespace ovl::cuda

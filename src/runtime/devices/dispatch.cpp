@@ -15,10 +15,6 @@ namespace ovl {
 namespace detail {
 namespace {
 
-// Up to here, the portable executor finishes before a plugin has chosen its kernels.
-constexpr std::size_t kTinyElements = 8;
-constexpr std::size_t kTinyPlainElements = 16;
-
 /// Lets a plugin call the engine's parallel-for, and keeps its exceptions out of C frames.
 struct EngineThreads {
   static ovl_status run(void* state, std::size_t count, ovl_task task, void* task_state) noexcept {
@@ -66,16 +62,16 @@ struct EngineThreads {
 }
 
 [[gnu::always_inline]] inline void choose_and_run(const char* call,
-                                                  std::span<const ovl_op* const> ops, bool tiny,
+                                                  std::span<const ovl_op* const> ops,
+                                                  std::size_t elements, bool plain,
                                                   StreamImpl* stream) {
-  const Backend wanted = wanted_backend(stream);
-  if (wanted == Backend::plugin || (wanted == Backend::automatic && !tiny)) {
+  if (is_for_plugin(elements, plain, stream)) {
     const DeviceImpl* device = host_device();
     if (device != nullptr && submit(call, *device, ops, stream)) {
       record_backend(stream, Backend::plugin);
       return;
     }
-    if (wanted == Backend::plugin) {
+    if (wanted_backend(stream) == Backend::plugin) {
       fail(device == nullptr ? ErrorCode::plugin : ErrorCode::unsupported, call,
            "the stream asks for Backend::plugin, but the CPU plugin ",
            device == nullptr ? "is not loaded. Core::get_plugins gives the reason."
@@ -92,14 +88,12 @@ struct EngineThreads {
 
 void dispatch(const char* call, const ovl_copy_op& copy, std::size_t elements, StreamImpl* stream) {
   const ovl_op* const op = &copy.op;
-  choose_and_run(call, {&op, 1},
-                 elements <= (numeric::is_plain(copy) ? kTinyPlainElements : kTinyElements),
-                 stream);
+  choose_and_run(call, {&op, 1}, elements, numeric::is_plain(copy), stream);
 }
 
 void dispatch(const char* call, std::span<const ovl_op* const> ops, std::size_t elements,
               StreamImpl* stream) {
-  choose_and_run(call, ops, elements <= kTinyElements, stream);
+  choose_and_run(call, ops, elements, false, stream);
 }
 
 }  // namespace detail

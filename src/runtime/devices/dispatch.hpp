@@ -19,6 +19,16 @@ inline Backend wanted_backend(const StreamImpl* stream) {
   return stream == nullptr ? Backend::automatic : stream->options.backend;
 }
 
+/// `plain` is for a copy that neither converts nor transforms.
+inline bool is_for_plugin(std::size_t elements, bool plain, const StreamImpl* stream) {
+  // Up to here, the portable executor finishes before a plugin has chosen its kernels.
+  constexpr std::size_t kTinyElements = 8;
+  constexpr std::size_t kTinyPlainElements = 16;
+  const Backend wanted = wanted_backend(stream);
+  return wanted == Backend::automatic ? elements > (plain ? kTinyPlainElements : kTinyElements)
+                                      : wanted == Backend::plugin;
+}
+
 inline void record_backend(StreamImpl* stream, Backend backend) {
   // Reading first keeps threads that share a stream from fighting over its cache line.
   if (stream != nullptr && stream->last_backend.load(std::memory_order_relaxed) != backend) {

@@ -6,6 +6,9 @@
 #include <cstddef>
 #include <cstdlib>
 #include <new>
+#include <utility>
+
+#include "core/per_thread.hpp"
 
 namespace ovl::detail {
 
@@ -13,45 +16,50 @@ class HeaderCache {
  public:
   static constexpr std::size_t kBlockBytes = 208;
 
+  HeaderCache() = default;
+  HeaderCache(const HeaderCache&) = delete;
+  HeaderCache& operator=(const HeaderCache&) = delete;
+  ~HeaderCache() {
+    while (first_ != nullptr) {
+      std::free(std::exchange(first_, first_->next));
+    }
+  }
+
   /// A block from malloc, or null.
   static void* take() {
-    Spares& spares = spares_;
-    Link* block = spares.first;
-    if (block == nullptr) [[unlikely]] {
-      return take_from_malloc();
+    HeaderCache* const own = PerThread<HeaderCache>::get();
+    if (own == nullptr || own->first_ == nullptr) [[unlikely]] {
+      return std::malloc(kBlockBytes);
     }
-    spares.first = block->next;
-    ++spares.room;
-    return block;
+    ++own->room_;
+    return std::exchange(own->first_, own->first_->next);
   }
 
   /// Takes any thread's block.
   static void give(void* block) {
-    Spares& spares = spares_;
-    if (spares.room == 0) [[unlikely]] {
+    HeaderCache* const own = PerThread<HeaderCache>::find();
+    if (own == nullptr || own->room_ == 0) [[unlikely]] {
       std::free(block);
       return;
     }
-    --spares.room;
-    spares.first = new (block) Link{spares.first};
+    --own->room_;
+    own->first_ = new (block) Link{own->first_};
   }
 
  private:
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+  // Recycled blocks would hide a use after free.
+  static constexpr unsigned kMostSpares = 0;
+#else
+  static constexpr unsigned kMostSpares = 32;
+#endif
+
   struct Link {
     Link* next;
   };
 
-  /// Has no destructor, so it can be used while other thread-locals die. It has room only between
-  /// the thread's first `take` and its end.
-  struct Spares {
-    Link* first;
-    unsigned room;
-    bool opened;
-  };
-
-  [[gnu::noinline]] static void* take_from_malloc();
-
-  static inline constinit thread_local Spares spares_{};
+  Link* first_ = nullptr;
+  unsigned room_ = kMostSpares;
 };
 
 }  // namespace ovl::detail

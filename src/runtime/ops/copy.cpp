@@ -8,6 +8,7 @@
 #include "runtime/devices/device_impl.hpp"
 #include "runtime/devices/dispatch.hpp"
 #include "runtime/ops/device_copy.hpp"
+#include "runtime/ops/prepared_copy.hpp"
 
 namespace ovl {
 namespace detail {
@@ -114,6 +115,26 @@ bool try_short_fill(const TensorImpl& destination, const std::byte* element, Str
   return true;
 }
 
+[[gnu::always_inline]] inline bool try_prepared_copy(const char* call, const TensorImpl& source,
+                                                     const TensorImpl& destination,
+                                                     StreamImpl* stream) {
+  PreparedCopy* const prepared =
+      is_for_plugin(destination.size, source.type == destination.type, stream)
+          ? PreparedCopy::place_for(source, destination)
+          : nullptr;
+  if (prepared == nullptr) {
+    return false;
+  }
+  if (!prepared->is_for(source, destination)) [[unlikely]] {
+    prepared->prepare(call, source, destination);
+  }
+  if (!prepared->try_run(source, destination)) {
+    return false;
+  }
+  record_backend(stream, Backend::plugin);
+  return true;
+}
+
 [[gnu::noinline]] void general_copy(const char* call, const TensorImpl& source,
                                     const TensorImpl& destination, const Stream& stream,
                                     const Transform& transform) {
@@ -157,7 +178,9 @@ bool try_short_fill(const TensorImpl& destination, const std::byte* element, Str
                     !destination.storage->tracked && source.contiguous && destination.contiguous &&
                     !source.type.is_packed() && !destination.type.is_packed() &&
                     destination.size != 0 && source.shape == destination.shape;
-  if (!flat || !try_flat_copy(call, source, destination, Access::impl(stream))) {
+  if (flat ? !try_flat_copy(call, source, destination, Access::impl(stream))
+           : transform.kind != OVL_TRANSFORM_NONE ||
+                 !try_prepared_copy(call, source, destination, Access::impl(stream))) {
     general_copy(call, source, destination, stream, transform);
   }
 }
@@ -278,7 +301,7 @@ void fill(const char* call, const TensorImpl& destination, const Scalar& value,
 
 using namespace detail;
 
-void Tensor::copy_to(const Tensor& destination, const Stream& stream) const {
+[[gnu::flatten]] void Tensor::copy_to(const Tensor& destination, const Stream& stream) const {
   constexpr const char* kCall = "Tensor::copy_to";
   static constexpr Transform kPlain;
   checked_copy(kCall, impl_of(*this, kCall, "source"), impl_of(destination, kCall, "destination"),

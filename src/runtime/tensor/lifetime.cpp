@@ -175,8 +175,8 @@ Tensor::Tensor(const Tensor& other) noexcept : impl_(other.impl_) {
   Storage* home = tensor->is_view ? nullptr : home_of(tensor);
   tensor->~TensorImpl();
   if (home == nullptr) {
-    HeaderCache::give(tensor);
     release_storage(storage);
+    HeaderCache::give(tensor);
   } else if (storage == home && storage->references.is_one()) {
     // Both residents die together, with no atomic write.
     give_back_memory(*storage);

@@ -34,6 +34,12 @@ inline constexpr std::int64_t kMostBufferedBytes = std::int64_t{16} * 1024;
   __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
 }
 
+/// A copy that is being prepared has no addresses, and never is.
+inline bool is_in_place(const ovl_copy_op& copy) {
+  return copy.dst.base != nullptr &&
+         numeric::first_element(copy.src) == numeric::first_element(copy.dst);
+}
+
 struct Steps {
   std::int64_t row = 0;
   std::int64_t col = 0;

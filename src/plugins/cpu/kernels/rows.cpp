@@ -8,6 +8,7 @@
 #include "plugins/cpu/kernels/lines-inl.hpp"
 // clang-format on
 
+#include "core/per_thread.hpp"
 #include "core/short_copy.hpp"
 
 #if HWY_TARGET & OVL_SIMD_TARGETS
@@ -158,7 +159,7 @@ HWY_INLINE void move_pieces(const IndexedMove& move, std::byte* to, const std::b
     }
     for (std::int64_t position = begin; position < end; ++position) {
       const std::int64_t index = index_at(position);
-      if (move.shares == 1 || (static_cast<std::uint64_t>(index) * 0x9E3779B97F4A7C15 >> 40 &
+      if (move.shares == 1 || (detail::spread<24>(static_cast<std::uint64_t>(index)) &
                                (move.shares - 1)) == move.share) {
         copy_piece(to_line + index * move.to.col, from_line + position * move.from.col);
       }
