@@ -322,7 +322,7 @@ TEST_P(CopyProperty, ARepeatedLayoutIsRightInEveryWayThatIsTried) {
     const Stream on = stream({.max_threads = 1 + random_.below(2)});
     check(c);
     const Bytes expected = buffers_.front();
-    for (int turn = 0; turn < (device().is_host() ? 14 : 1); ++turn) {
+    for (int turn = 0; turn < (device().is_host() ? 24 : 1); ++turn) {
       std::ranges::copy(before, buffers_.front().begin());
       run(c, on);
       ASSERT_TRUE(!device().is_host() || buffers_.front() == expected) << "in turn " << turn;

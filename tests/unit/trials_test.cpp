@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include <vector>
+
 namespace ovl::cpu {
 namespace {
 
@@ -15,15 +17,17 @@ constexpr float kCannot = 0;
 
 class Choosing : public testing::Test {
  protected:
-  /// Returns how often each way ran.
-  std::array<int, 4> run(int count, const std::array<float, 4>& times) {
-    std::array<int, 4> runs{};
+  /// Returns how often each way ran. Those past `times` cannot.
+  std::vector<int> run(int count, const std::vector<float>& times) {
+    std::vector<int> runs(times.size());
     for (; count > 0; --count) {
-      while (times.at(trials_.way()) == kCannot) {
-        trials_.rule_out();
-      }
-      ++runs.at(trials_.way());
-      trials_.note(Trials::Duration(times.at(trials_.way())));
+      trials_.run([&](Way way, bool /*is_timed*/) -> std::optional<Trials::Duration> {
+        if (way.bits >= times.size() || times[way.bits] == kCannot) {
+          return std::nullopt;
+        }
+        ++runs[way.bits];
+        return Trials::Duration(times[way.bits]);
+      });
     }
     return runs;
   }
@@ -38,6 +42,17 @@ TEST_F(Choosing, WhatRunsOnlyAFewTimesTriesNothing) {
 TEST_F(Choosing, SettlesOnTheFastestWay) {
   run(20, {100, 120, kCannot, 70});
   EXPECT_THAT(run(10000, {100, 120, kCannot, 70}), ElementsAre(Lt(20), Lt(20), 0, Gt(9960)));
+}
+
+TEST_F(Choosing, AddsUpChangesThatEachGain) {
+  std::vector<float> times(32);
+  for (std::uint8_t bits = 0; bits < 32; ++bits) {
+    const Way way{bits};
+    times[bits] = 100.0F - (way.has(Way::kStreaming) ? 10.0F : 0) -
+                  (way.has(Way::kLongReads) ? 10.0F : 0) - (way.has(Way::kOtherOrder) ? 10.0F : 0);
+  }
+  run(24, times);
+  EXPECT_EQ(run(20, times)[Way::kStreaming | Way::kLongReads | Way::kOtherOrder], 20);
 }
 
 TEST_F(Choosing, KeepsItsWayAgainstASlightLead) {
@@ -56,9 +71,9 @@ TEST_F(Choosing, FollowsAChangeInTheMachine) {
 
 TEST_F(Choosing, AClockThatStandsStillChangesNothing) {
   for (int turn = 0; turn < 20; ++turn) {
-    trials_.note({});
+    trials_.run([](Way, bool) { return std::optional(Trials::Duration{}); });
   }
-  EXPECT_EQ(trials_.way(), 0U);
+  EXPECT_THAT(run(1, {100, 100}), ElementsAre(1, 0));
 }
 
 TEST_F(Choosing, StartsOverIfItsWayCannotDoTheWork) {

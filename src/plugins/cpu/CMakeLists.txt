@@ -9,6 +9,7 @@ ovl_add_plugin(cpu
   converter.cpp
   cpu_device.cpp
   crew.cpp
+  crossing.cpp
   indexed_rows.cpp
   instruction_set.cpp
   kernels/bytes.cpp
@@ -24,6 +25,7 @@ ovl_add_plugin(cpu
   kernels/transpose.cpp
   kernels/wide_shuffle.cpp
   merged_planes.cpp
+  offset_table.cpp
   plugin.cpp
   prepared_copier.cpp
   segments.cpp

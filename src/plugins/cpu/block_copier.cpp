@@ -26,7 +26,10 @@ bool has_good_tiles(const Kernels& kernels, const ovl_copy_op& copy, bool stream
     return geometry.plain || !waits_for_memory;
   }
   if (gather.from.col == width) {
-    const std::int64_t least_lines = rows == 1 ? 4 : streaming ? 32 : geometry.plain ? 4 : 16;
+    // Blocks hide the start of each row, which costs most where it streams, and then where it
+    // converts.
+    const std::int64_t cached_lines = geometry.plain ? 4 : 16;
+    const std::int64_t least_lines = rows == 1 ? 4 : streaming ? 32 : cached_lines;
     return cols * width >= least_lines * kLineBytes && rows * cols * width >= 2048;
   }
   return !waits_for_memory && (geometry.transposing || kernels.wide.find == nullptr) &&
@@ -48,7 +51,7 @@ bool has_good_blocks(const Blocks& blocks, bool converts) {
 
 }  // namespace
 
-void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy, Manner manner) {
+void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy, Way way) {
   suits_ = false;
   blocks_ = Blocks(copy);
   const BlockAxis fastest = blocks_.axes()[0];
@@ -59,15 +62,15 @@ void BlockCopier::plan(const Kernels& kernels, const ovl_copy_op& copy, Manner m
   }
   converts_ = !numeric::is_plain(copy);
   traffic_ = blocks_.elements() * (width + blocks_.to_width());
-  streaming_ = manner.streaming;
+  streaming_ = way.has(Way::kStreaming);
   const bool needs_no_buffer =
       !streaming_ && fastest.from == width && fastest.extent >= kShortRunElements;
   if (streaming_ || (blocks_.elements() * width > kMostBufferedBytes &&
                      (!is_for_one_thread(traffic_) || !needs_no_buffer))) {
-    if (!manner.even_with_good_tiles && has_good_tiles(kernels, copy, streaming_)) {
+    if ((!way.has(Way::kOtherCopier) && has_good_tiles(kernels, copy, streaming_)) ||
+        !blocks_.cut(way)) {
       return;
     }
-    blocks_.cut();
   }
   if (!has_good_blocks(blocks_, converts_)) {
     return;
@@ -109,9 +112,9 @@ double BlockCopier::plan_steps(const Kernels& kernels, TabledStage convert_runs)
 
   // The second step reads the source itself if that has long runs, and otherwise the buffer.
   const std::int64_t line = kLineBytes / blocks_.to_width();
-  gathers_ = axes[0].from != width || axes[0].taken < (convert_runs != nullptr ? line
-                                                       : converts_             ? kShortRunElements
-                                                                   : 4 * kShortRunBytes / width);
+  const std::int64_t worth_a_call = converts_ ? kShortRunElements : 4 * kShortRunBytes / width;
+  gathers_ =
+      axes[0].from != width || axes[0].taken < (convert_runs != nullptr ? line : worth_a_call);
   run = gathers_ ? run : Blocks::Run{1, axes[0].taken};
   run_length_ = run.length;
   constexpr std::int64_t kFewLines = 16;
@@ -136,7 +139,7 @@ void BlockCopier::plan_prefetching() {
   const auto [rank, lowest, span] = blocks_.source_run();
   // More would push the block itself out of the cache.
   constexpr std::int64_t kMostLines = 2048;
-  lines_.reset(lowest);
+  lines_.reset({0, static_cast<std::int32_t>(lowest)});
   lines_.add({0, std::min(numeric::divide_up(span, kLineBytes) + 1, kMostLines), 0, kLineBytes});
   for (const std::uint8_t index : blocks_.source_order().subspan(rank)) {
     if (std::ssize(lines_.entries()) * blocks_.axes()[index].taken <= kMostLines) {

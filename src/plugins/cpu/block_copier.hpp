@@ -20,12 +20,8 @@ class BlockCopier {
            !numeric::type_of(copy.dst).is_packed() && !is_in_place(copy);
   }
 
-  struct Manner {
-    bool streaming = false;
-    bool even_with_good_tiles = false;
-  };
-
-  void plan(const Kernels& kernels, const ovl_copy_op& copy, Manner manner);
+  /// With Way::kOtherCopier, it suits even where tiles should be faster.
+  void plan(const Kernels& kernels, const ovl_copy_op& copy, Way way);
   /// False where tiles are faster.
   bool suits() const { return suits_; }
   /// The traffic of a plain copy that takes as long.

@@ -9,11 +9,6 @@ namespace {
 using numeric::divide_up;
 using Axes = std::span<const BlockAxis>;
 
-/// A set of a block's axes.
-using AxisSet = std::uint64_t;
-constexpr AxisSet only(std::size_t axis) { return AxisSet{1} << axis; }
-constexpr AxisSet below(std::size_t rank) { return only(rank) - 1; }
-
 /// How much more than `length` is done, in steps of `unit` that overlap at the end.
 double waste(std::int64_t length, std::int64_t unit) {
   return static_cast<double>(divide_up(length, unit) * unit) / static_cast<double>(length);
@@ -48,43 +43,6 @@ struct Pattern {
   std::int64_t units = 1;
 };
 
-/// Two groups of axes that share none: columns that are dense in the destination, and rows that are
-/// dense in the source.
-struct Crossing {
-  /// From axis `first` on, an element is `width` bytes.
-  Crossing(Axes axes, std::size_t first, std::size_t run_rank, std::int64_t width)
-      : col_end(first), used(below(first)) {
-    const auto add_row_axis = [&] {
-      for (std::size_t axis = col_end; axis < axes.size(); ++axis) {
-        if (axes[axis].from == rows * width && (used & only(axis)) == 0) {
-          row_axes[row_rank++] = static_cast<std::uint8_t>(axis);
-          rows *= axes[axis].taken;
-          used |= only(axis);
-          return true;
-        }
-      }
-      return false;
-    };
-    const auto add_col_axis = [&] {
-      if (col_end == run_rank || (used & only(col_end)) != 0) {
-        return false;
-      }
-      cols *= axes[col_end].taken;
-      used |= only(col_end++);
-      return true;
-    };
-    while (cols <= rows ? add_col_axis() || add_row_axis() : add_row_axis() || add_col_axis()) {
-    }
-  }
-
-  std::size_t col_end;
-  AxisSet used;
-  std::array<std::uint8_t, OVL_MAX_RANK> row_axes;
-  std::size_t row_rank = 0;
-  std::int64_t cols = 1;
-  std::int64_t rows = 1;
-};
-
 void move_planes(const TabledMove& move, std::byte* to, const std::byte* from,
                  const std::byte* /*source_end*/) {
   for (const Offset corner : move.outer) {
@@ -93,22 +51,6 @@ void move_planes(const TabledMove& move, std::byte* to, const std::byte* from,
 }
 
 }  // namespace
-
-void OffsetTable::add(const BlockAxis& axis, std::int64_t unit) {
-  const std::size_t size = entries_.size();
-  const std::int64_t count = divide_up(axis.taken, unit);
-  entries_.resize(size * static_cast<std::size_t>(count));
-  Offset* const table = entries_.data();
-  Offset* next = table + size;
-  for (std::int64_t step = 1; step < count; ++step) {
-    const std::int64_t index = std::min(step * unit, axis.taken - unit);
-    const auto to = static_cast<std::int32_t>(index * axis.to);
-    const auto from = static_cast<std::int32_t>(index * axis.from);
-    for (std::size_t k = 0; k < size; ++k) {
-      *next++ = {table[k].to + to, table[k].from + from};
-    }
-  }
-}
 
 /// Each `consider` takes its kernel if that beats the best so far. Costs are the cycles for a line
 /// of the result, as measured on Zen 4 with the block in the first-level cache.
@@ -154,7 +96,6 @@ class BlockGather::Planner {
   void build_tables(bool streaming) {
     OffsetTable& inner = gather_.inner_;
     inner.reset();
-    gather_.rows_.reset();
     gather_.outer_.reset();
     move_.width = piece_;
     AxisSet used = below(first_);
@@ -162,12 +103,7 @@ class BlockGather::Planner {
       used |= only(first_) | only(split_);
     } else if (kind_ == Kind::transpose) {
       const Crossing crossing(axes_, first_, run_rank_, piece_);
-      for (std::size_t axis = first_; axis < crossing.col_end; ++axis) {
-        inner.add(axes_[axis]);
-      }
-      for (std::size_t place = 0; place < crossing.row_rank; ++place) {
-        gather_.rows_.add(axes_[crossing.row_axes[place]]);
-      }
+      gather_.strips_.build(axes_, crossing, strip_bytes_);
       used = crossing.used;
     } else if (kind_ != Kind::pieces) {
       used = below(split_);
@@ -192,11 +128,15 @@ class BlockGather::Planner {
     for (const std::size_t axis : std::span(order).first(count)) {
       is_inner &=
           inner.entries().size() < kInnerEntries && (kind_ != Kind::shuffle || axis < run_rank_);
-      (is_inner ? inner : gather_.outer_).add(axes_[axis], unit(axis));
+      if (kind_ != Kind::transpose || gather_.outer_.entries().size() > 1 ||
+          !gather_.strips_.try_to_add(axes_[axis])) {
+        (is_inner ? inner : gather_.outer_).add(axes_[axis], unit(axis));
+      }
     }
     move_.outer = gather_.outer_.entries();
     move_.inner = inner.entries();
-    move_.rows = gather_.rows_.entries();
+    move_.col_groups = gather_.strips_.col_groups();
+    move_.row_groups = gather_.strips_.row_groups();
     gather_.mover_ = mover_;
   }
 
@@ -248,21 +188,30 @@ class BlockGather::Planner {
 
   void consider_transpose() {
     const Crossing crossing(axes_, first_, run_rank_, piece_);
-    const std::int64_t rows = crossing.rows * piece_;
     const std::int64_t cols = crossing.cols * piece_;
     for (std::int64_t strip = kernels_.transpose.vector_bytes; strip >= kShuffleBytes; strip /= 2) {
-      const std::int64_t height = strip == 64 ? 32 : 16;
-      if (rows < height || cols < strip) {
+      if (crossing.rows == 1 || cols < strip) {
         continue;
       }
-      const double cost = (strip == 64   ? 4.5
-                           : strip == 32 ? 6
-                                         : 9) *
-                          (piece_ == 1   ? 1.6
-                           : piece_ == 2 ? 1.3
-                                         : 1) *
-                          waste(rows, height) * waste(cols, strip);
-      take(cost, Kind::transpose, kernels_.transpose.find_tabled(piece_, strip));
+      const std::int64_t height = strip_height(strip);
+      const double per_line = (strip == 64   ? 4.5
+                               : strip == 32 ? 6
+                                             : 9) *
+                              (piece_ == 1   ? 1.6
+                               : piece_ == 2 ? 1.3
+                                             : 1);
+      const double read_per_used =
+          static_cast<double>(divide_up(crossing.row_bytes, height) * height) /
+          static_cast<double>(crossing.rows * piece_);
+      // A strip that would pass the end of the source is read through a buffer.
+      constexpr double kLastStripCycles = 130;
+      const double last = crossing.row_bytes < height
+                              ? kLastStripCycles * kLineBytes / static_cast<double>(bytes_)
+                              : 0;
+      if (take(per_line * read_per_used * waste(cols, strip) + last, Kind::transpose,
+               kernels_.transpose.find_tabled(piece_, strip))) {
+        strip_bytes_ = strip;
+      }
     }
   }
 
@@ -317,6 +266,7 @@ class BlockGather::Planner {
   /// The second axis of a plane, or the one that a shuffle takes `units_` of.
   std::size_t split_ = 0;
   std::int64_t units_ = 1;
+  std::int64_t strip_bytes_ = 0;
 };
 
 double BlockGather::plan(const Kernels& kernels, Axes axes, std::size_t run_rank,

@@ -1,25 +1,13 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "plugins/cpu/blocks.hpp"
+#include "plugins/cpu/crossing.hpp"
 #include "plugins/cpu/kernels/kernels.hpp"
+#include "plugins/cpu/offset_table.hpp"
 
 namespace ovl::cpu {
-
-/// Offsets in a block, from its fastest axis outward.
-class OffsetTable {
- public:
-  /// Leaves the one entry of no axes.
-  void reset(std::int64_t from = 0) { entries_.assign(1, {0, static_cast<std::int32_t>(from)}); }
-  /// Repeats it for every `unit` indices of `axis`. The last may overlap the one before.
-  void add(const BlockAxis& axis, std::int64_t unit = 1);
-  std::span<const Offset> entries() const { return entries_; }
-
- private:
-  std::vector<Offset> entries_;
-};
 
 /// Moves one block without converting it, by whichever kernel should take the fewest cycles.
 class BlockGather {
@@ -41,7 +29,7 @@ class BlockGather {
   TabledMove move_{};
   OffsetTable outer_;
   OffsetTable inner_;
-  OffsetTable rows_;
+  StripTables strips_;
 };
 
 }  // namespace ovl::cpu

@@ -73,7 +73,24 @@ void Blocks::grow(const Order& order, std::int64_t wanted) {
   }
 }
 
-void Blocks::cut() {
+void Blocks::take_shape(const Order& by_destination, Way way) {
+  elements_ = 1;
+  for (std::size_t axis = 0; axis < rank_; ++axis) {
+    axes_[axis].taken = 1;
+  }
+  const std::int64_t most = kMostBufferedBytes / from_width_;
+  grow(by_destination, 64);
+  grow(by_source_, 64 / from_width_);
+  if (way.has(Way::kShapes)) {
+    grow(way.has(Way::kLongReads) ? by_source_ : by_destination, most);
+  }
+  grow(by_destination, 128);
+  grow(by_source_, 256 / from_width_);
+  grow(by_destination, most);
+  grow(by_source_, most);
+}
+
+bool Blocks::cut(Way way) {
   Order by_destination;
   std::iota(by_destination.begin(), by_destination.begin() + rank_, 0);
   by_source_ = by_destination;
@@ -90,24 +107,24 @@ void Blocks::cut() {
   // cores' own caches, it would fetch the lines that another core is about to write.
   constexpr std::int64_t kSmallTraffic = std::int64_t{1} << 20;
   const bool is_small = elements_ * (from_width_ + to_width_) < kSmallTraffic;
-  elements_ = 1;
-  for (std::size_t axis = 0; axis < rank_; ++axis) {
-    axes_[axis].taken = 1;
+  take_shape(by_destination, {});
+  if (way.has(Way::kShapes)) {
+    const std::array usual = axes_;
+    take_shape(by_destination, way);
+    if (std::ranges::equal(axes(), std::span(usual).first(rank_), {}, &BlockAxis::taken,
+                           &BlockAxis::taken)) {
+      return false;
+    }
   }
-  const std::int64_t most = kMostBufferedBytes / from_width_;
-  grow(by_destination, 64);
-  grow(by_source_, 64 / from_width_);
-  grow(by_destination, 128);
-  grow(by_source_, 256 / from_width_);
-  grow(by_destination, most);
-  grow(by_source_, most);
 
-  for (const std::uint8_t index : std::span(is_small ? by_destination : by_source_).first(rank_)) {
+  const Order& order = is_small != way.has(Way::kOtherOrder) ? by_destination : by_source_;
+  for (const std::uint8_t index : std::span(order).first(rank_)) {
     if (const BlockAxis& axis = axes_[index]; axis.taken < axis.extent) {
       loops_[loop_count_++] = index;
       count_ *= pieces(axis);
     }
   }
+  return loop_count_ > 1 || !way.has(Way::kOtherOrder);
 }
 
 }  // namespace ovl::cpu

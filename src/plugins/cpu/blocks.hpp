@@ -12,6 +12,7 @@
 
 #include "core/conversion_route.hpp"
 #include "openvino_like/plugin.h"
+#include "plugins/cpu/way.hpp"
 
 namespace ovl::cpu {
 
@@ -30,8 +31,9 @@ class Blocks {
   /// `copy` has no transform and no packed type. It starts as one block.
   explicit Blocks(const ovl_copy_op& copy);
 
-  /// Cuts it into blocks of at most kMostBufferedBytes of the source's elements.
-  void cut();
+  /// Cuts it into blocks of at most kMostBufferedBytes of the source's elements. False if the way's
+  /// shape or order makes no difference.
+  bool cut(Way way);
 
   /// In the destination's order, the fastest first.
   std::span<const BlockAxis> axes() const { return {axes_.data(), rank_}; }
@@ -90,6 +92,7 @@ class Blocks {
     return numeric::divide_up(axis.extent, axis.taken);
   }
   std::span<const std::uint8_t> loops() const { return {loops_.data(), loop_count_}; }
+  void take_shape(const Order& by_destination, Way way);
   /// Takes more of the axes in `order`, until they have `wanted` elements or the block is full.
   void grow(const Order& order, std::int64_t wanted);
 

@@ -34,8 +34,7 @@ Converter::Converter(const Kernels& kernels, const Conversion& conversion)
       static_cast<std::uint8_t>(conversion.operands == Operands::arrays ? held.size() : 0);
   // One half of the way may still have a fused stage, which has the hardware's f16 instructions.
   if (conversion.from != held) {
-    const Stage fused =
-        hub == Hub::odd_f32 ? nullptr : kernels.find_fused({conversion.from, held, hub});
+    const Stage fused = kernels.find_fused({conversion.from, held, hub});
     stages_[stage_count_++] =
         fused != nullptr ? fused : kernels.convert.find_widen(conversion.from, hub);
   }

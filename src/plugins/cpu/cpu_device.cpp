@@ -58,14 +58,14 @@ template <class Hash, class TryRun>
 void CpuDevice::choose_and_run(std::int64_t traffic, const ovl_context& context, const Hash& hash,
                                const TryRun& try_run) const {
   if (!is_worth_timing(traffic)) {
-    try_run(false, false);
+    try_run(Way{});
     return;
   }
   const auto workers = static_cast<std::uint64_t>(workers_for(context, traffic));
-  run_in_the_fastest_way(hash() * kMostWorkers + workers, [&](unsigned way) {
-    const bool streaming = (traffic >= cache_bytes_) != ((way & 1) != 0);
+  run_in_the_fastest_way(hash() * kMostWorkers + workers, [&](Way tried) {
+    const Way way = tried.changed_by(traffic >= cache_bytes_ ? Way::kStreaming : 0);
     // Whoever reads a result as small as this gains more from finding it in the cache.
-    return !(streaming && traffic < cache_bytes_ / 4) && try_run(streaming, (way & 2) != 0);
+    return !(way.has(Way::kStreaming) && traffic < cache_bytes_ / 4) && try_run(way);
   });
 }
 
@@ -105,83 +105,72 @@ bool CpuDevice::try_as_a_whole(std::span<const ovl_op* const> ops,
   ovl_context inner = context;
   inner.max_threads = whole ? 1 : context.max_threads;
   const auto hash = [&] { return hash_of(copy_at(0)) + static_cast<std::uint64_t>(traffic); };
-  choose_and_run(traffic, context, hash, [&](bool streaming, bool otherwise) {
+  choose_and_run(traffic, context, hash, [&](Way way) {
+    if (!way.only_streams()) {
+      return false;
+    }
     const auto run_range = [&](std::int64_t begin, std::int64_t end) {
       for (; begin < end; ++begin) {
-        run_as_expected(copy_at(begin), inner, streaming);
+        try_copy(copy_at(begin), traffic_of(copy_at(begin)), inner, way);
       }
     };
-    if (!otherwise) {
-      whole ? for_each_range(context, count, traffic, run_range) : run_range(0, count);
-    }
-    return !otherwise;
+    whole ? for_each_range(context, count, traffic, run_range) : run_range(0, count);
+    return true;
   });
   return true;
 }
 
 void CpuDevice::run_copy(const ovl_copy_op& copy, const ovl_context& context) const {
   const auto hash = [&] { return hash_of(copy) + copy.transform; };
-  choose_and_run(traffic_of(copy), context, hash, [&](bool streaming, bool otherwise) {
-    if (otherwise) {
-      return try_otherwise(copy, context, streaming);
-    }
-    run_as_expected(copy, context, streaming);
-    return true;
-  });
-}
-
-[[gnu::always_inline]] inline void CpuDevice::run_as_expected(const ovl_copy_op& copy,
-                                                              const ovl_context& context,
-                                                              bool streaming) const {
-  if (!try_blocks(copy, context, {streaming})) {
-    run_tiled(copy, context, streaming);
-  }
-}
-
-bool CpuDevice::try_otherwise(const ovl_copy_op& copy, const ovl_context& context,
-                              bool streaming) const {
-  if (!BlockCopier::may_suit(copy) || !CachedCopier(kernels_, copy, {streaming})->suits()) {
-    return try_blocks(copy, context, {streaming, true});
-  }
-  // Smaller tiles lose by far.
-  constexpr std::int64_t kLeastTileElements = 64;
-  if (const Geometry geometry(copy);
-      geometry.row.extent * geometry.col.extent < kLeastTileElements) {
-    return false;
-  }
-  run_tiled(copy, context, streaming);
-  return true;
-}
-
-[[gnu::always_inline]] inline bool CpuDevice::try_blocks(const ovl_copy_op& copy,
-                                                         const ovl_context& context,
-                                                         BlockCopier::Manner manner) const {
-  if (!BlockCopier::may_suit(copy)) {
-    return false;
-  }
-  const CachedCopier cached(kernels_, copy, manner);
-  if (cached->suits()) {
-    cached->run(numeric::first_element(copy.dst), numeric::first_element(copy.src), context);
-  }
-  return cached->suits();
-}
-
-[[gnu::noinline]] void CpuDevice::run_tiled(const ovl_copy_op& copy, const ovl_context& context,
-                                            bool streaming) const {
-  const Geometry geometry(copy);
-  if (geometry.plain && geometry.in_place) {
-    return;
-  }
   const std::int64_t traffic = traffic_of(copy);
+  choose_and_run(traffic, context, hash,
+                 [&](Way way) { return try_copy(copy, traffic, context, way); });
+}
+
+bool CpuDevice::try_copy(const ovl_copy_op& copy, std::int64_t traffic, const ovl_context& context,
+                         Way way) const {
+  const auto try_blocks = [&] {
+    const CachedCopier cached(kernels_, copy, way);
+    if (cached->suits()) {
+      cached->run(numeric::first_element(copy.dst), numeric::first_element(copy.src), context);
+    }
+    return cached->suits();
+  };
+  const bool is_other = way.has(Way::kOtherCopier);
+  if (!BlockCopier::may_suit(copy)) {
+    return !is_other && try_tiles(copy, traffic, context, way);
+  }
+  if (way.only_streams()) {
+    return try_blocks() || try_tiles(copy, traffic, context, way);
+  }
+  return CachedCopier(kernels_, copy, way.only(Way::kStreaming))->suits() != is_other
+             ? try_blocks()
+             : try_tiles(copy, traffic, context, way);
+}
+
+[[gnu::noinline]] bool CpuDevice::try_tiles(const ovl_copy_op& copy, std::int64_t traffic,
+                                            const ovl_context& context, Way way) const {
+  const Geometry geometry(copy);
+  // Smaller tiles lose to blocks by far.
+  constexpr std::int64_t kLeastTileElements = 64;
+  if (way.has(Way::kShapes) || (way.has(Way::kOtherOrder) && copy.rank == 1) ||
+      (way.has(Way::kOtherCopier) &&
+       geometry.row.extent * geometry.col.extent < kLeastTileElements)) {
+    return false;
+  }
+  if (geometry.plain && geometry.in_place) {
+    return true;
+  }
   const std::int64_t workers = workers_for(context, traffic);
-  const TileCopier copier(kernels_, copy, geometry, streaming, workers);
+  const TileCopier copier(kernels_, copy, geometry, way, workers);
   const Origins origins = origins_of(copy);
   share_among(context, workers, copier.count(), traffic, [&](const auto& drain) {
     drain([&](std::int64_t begin, std::int64_t end) { copier.run(origins, begin, end); });
-    if (streaming) {
+    if (way.has(Way::kStreaming)) {
       finish_streaming();
     }
   });
+  return true;
 }
 
 std::optional<std::int64_t> CpuDevice::check(const numeric::IndexRule& rule, ovl_fault& fault,
@@ -211,11 +200,12 @@ void CpuDevice::run(const ovl_index_op& op, const ovl_context& context) const {
   const auto hash = [&] {
     return hash_of(op.row) + static_cast<std::uint64_t>(traffic) + op.op.kind;
   };
-  choose_and_run(traffic, context, hash, [&](bool streaming, bool otherwise) {
-    if (!otherwise) {
-      copy_indexed_rows(kernels_, op, streaming, context);
+  choose_and_run(traffic, context, hash, [&](Way way) {
+    if (!way.only_streams()) {
+      return false;
     }
-    return !otherwise;
+    copy_indexed_rows(kernels_, op, traffic, way.has(Way::kStreaming), context);
+    return true;
   });
 }
 

@@ -59,18 +59,20 @@ class CpuDevice {
     return true;
   }
 
-  bool is_worth_timing(std::int64_t traffic) const { return traffic >= cache_bytes_ / 32; }
+  bool is_worth_timing(std::int64_t traffic) const {
+    // Shorter runs differ more by chance than by their way.
+    constexpr std::int64_t kLeastBytes = std::int64_t{256} * 1024;
+    return traffic >= std::min(kLeastBytes, cache_bytes_);
+  }
   /// For copies that may run in any order.
   bool try_as_a_whole(std::span<const ovl_op* const> ops, const ovl_context& context) const;
   void run_copy(const ovl_copy_op& copy, const ovl_context& context) const;
-  /// By blocks or by tiles, whichever should be faster.
-  void run_as_expected(const ovl_copy_op& copy, const ovl_context& context, bool streaming) const;
-  /// By the other of them. False if it cannot.
-  bool try_otherwise(const ovl_copy_op& copy, const ovl_context& context, bool streaming) const;
-  bool try_blocks(const ovl_copy_op& copy, const ovl_context& context,
-                  BlockCopier::Manner manner) const;
-  void run_tiled(const ovl_copy_op& copy, const ovl_context& context, bool streaming) const;
-  /// Calls `try_run(streaming, otherwise)` until it returns true, as it must unless `otherwise`.
+  /// By blocks or by tiles. False if that way cannot do it, or is no different from another.
+  bool try_copy(const ovl_copy_op& copy, std::int64_t traffic, const ovl_context& context,
+                Way way) const;
+  bool try_tiles(const ovl_copy_op& copy, std::int64_t traffic, const ovl_context& context,
+                 Way way) const;
+  /// Calls `try_run(way)` until it returns true, as it must for one that `only_streams`.
   template <class Hash, class TryRun>
   void choose_and_run(std::int64_t traffic, const ovl_context& context, const Hash& hash,
                       const TryRun& try_run) const;

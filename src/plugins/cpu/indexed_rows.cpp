@@ -5,6 +5,7 @@
 #include "plugins/cpu/indexed_rows.hpp"
 
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "plugins/cpu/threads.hpp"
@@ -24,22 +25,28 @@ std::int64_t split(std::int64_t& number, std::int64_t divisor) {
   return divisor == 1 ? 0 : std::exchange(number, number / divisor) % divisor;
 }
 
+bool has_dense_pieces(const ovl_copy_op& row) {
+  return row.dst.strides[row.rank - 1] == 1 && row.src.strides[row.rank - 1] == 1;
+}
+
 }  // namespace
 
 std::int64_t traffic_of(const ovl_index_op& op) {
-  // Even the shortest row has a cost. A product this large only counts as large.
-  constexpr std::int64_t kRowCost = 16;
-  const auto row = static_cast<double>(traffic_of(op.row) + kRowCost);
+  // Even the shortest piece has a cost. A product this large only counts as large.
+  constexpr std::int64_t kPieceCost = 16;
+  const std::size_t outer = op.row.rank - (has_dense_pieces(op.row) ? 1U : 0U);
+  const std::int64_t pieces =
+      std::accumulate(op.row.extents, op.row.extents + outer, std::int64_t{1}, std::multiplies{});
+  const auto row = static_cast<double>(traffic_of(op.row) + pieces * kPieceCost);
   return static_cast<std::int64_t>(std::min(0x1p60, row * static_cast<double>(op.count)));
 }
 
-void copy_indexed_rows(const Kernels& kernels, const ovl_index_op& op, bool streaming,
-                       const ovl_context& context) {
+void copy_indexed_rows(const Kernels& kernels, const ovl_index_op& op, std::int64_t traffic,
+                       bool streaming, const ovl_context& context) {
   const ovl_copy_op& row = op.row;
   const auto width = static_cast<std::int64_t>(numeric::type_of(row.dst).size());
   std::size_t outer = row.rank;
-  const bool dense = row.dst.strides[outer - 1] == 1 && row.src.strides[outer - 1] == 1;
-  const std::int64_t piece = width * (dense ? row.extents[--outer] : 1);
+  const std::int64_t piece = width * (has_dense_pieces(row) ? row.extents[--outer] : 1);
   IndexedMove whole{numeric::Indices::of(op.indices), op.op.kind == OVL_OP_GATHER, false, piece, 1,
                     {0, op.dst_step * width},         {0, op.src_step * width},    1,     0};
   if (outer > 0) {
@@ -52,7 +59,6 @@ void copy_indexed_rows(const Kernels& kernels, const ovl_index_op& op, bool stre
     positions *= row.extents[axis];
   }
 
-  const std::int64_t traffic = traffic_of(op);
   const std::int64_t workers = workers_for(context, traffic);
   whole.streaming = streaming && piece >= kLeastStreamedBytes;
 

@@ -24,7 +24,7 @@ bool PreparedCopier::plan(const Kernels& kernels, const ovl_copy_op& copy) {
     };
     return is_for_one_thread(blocks_.effort());
   }
-  tiles_.emplace(kernels, copy, geometry_.emplace(copy), false, 1);
+  tiles_.emplace(kernels, copy, geometry_.emplace(copy), Way{}, 1);
   run = [](const ovl_prepared_copy* self, void* to, const void* from) {
     const TileCopier& tiles = *whole(self).tiles_;
     const numeric::StandardFloatMode mode;

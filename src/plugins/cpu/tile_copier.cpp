@@ -40,7 +40,8 @@ struct TileCopier::Scratch {
 };
 
 TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
-                         bool streaming) {
+                         bool streaming)
+    : follows_source(geometry.follows_source) {
   const std::int64_t row_bytes = geometry.col.extent * geometry.widths[kDst];
   const bool rows_stream = streaming && has_dense_rows(geometry, kDst) &&
                            (row_bytes >= kShortRunBytes || has_whole_lines(geometry));
@@ -52,6 +53,8 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
     buffered[kSrc] = flat || geometry.packed[kSrc] ||
                      (streams && kernels.find_streaming_mover(geometry.whole_move()) == nullptr);
     direct = !buffered[kSrc];
+    // Cached results stay apart, or a core would fetch the lines that another is about to write.
+    follows_source &= streaming || !direct || !is_transpose(geometry.whole_move());
     return;
   }
 
@@ -97,13 +100,11 @@ std::int64_t TileCopier::most_tile_elements(const Geometry& geometry, const Rout
 }
 
 TileCopier::TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
-                       bool streaming, std::int64_t workers)
+                       Way way, std::int64_t workers)
     : geometry_(geometry),
-      route_(kernels, copy, geometry, streaming),
-      // Cached results stay apart, or a core would fetch the lines that another is about to write.
+      route_(kernels, copy, geometry, way.has(Way::kStreaming)),
       tiling_(geometry, most_tile_elements(geometry, route_, workers),
-              geometry.follows_source &&
-                  (streaming || !route_.direct || !is_transpose(geometry.whole_move()))) {
+              route_.follows_source != way.has(Way::kOtherOrder)) {
   for (const Operand input : {kSrc, kA, kB}) {
     if (route_.buffered[input]) {
       steps_[input] = find_step(kernels, input, buffer_steps(input), geometry.steps(input), false);

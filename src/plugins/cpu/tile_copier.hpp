@@ -4,6 +4,7 @@
 
 #include "plugins/cpu/converter.hpp"
 #include "plugins/cpu/tiling.hpp"
+#include "plugins/cpu/way.hpp"
 
 namespace ovl::cpu {
 
@@ -11,10 +12,10 @@ namespace ovl::cpu {
 /// the result. A step that has nothing to do is left out, so most tiles take one or two.
 class TileCopier {
  public:
-  /// `streaming` says that the copy is too large for the caches. Tiles are cut small enough for
+  /// Tiles are cut small enough for
   /// each of `workers` to have several.
-  TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry,
-             bool streaming, std::int64_t workers);
+  TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry, Way way,
+             std::int64_t workers);
 
   std::int64_t count() const { return tiling_.count(); }
   /// Copies the tiles numbered [begin, end).
@@ -34,6 +35,7 @@ class TileCopier {
     PerOperand<bool> buffered{};
     /// One mover does it all.
     bool direct = false;
+    bool follows_source;
     Converter converter;
   };
 

@@ -1,6 +1,7 @@
 #include "plugins/cpu/trials.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/per_thread.hpp"
 
@@ -28,39 +29,45 @@ void Trials::note(Duration time) {
   // After each of its runs, a way that takes this many times as long cannot catch up. Its first
   // finds the caches as another way left them.
   constexpr std::array kMostBehind{4.0F, 1.3F, 0.0F};
-  const bool is_first = challenger_ == 0 && runs_ == 0;
-  if (const Duration score = challenger_ == 0 ? time / kMargin : time; is_first || score < lead_) {
+  const bool is_first = changes_ == 0 && runs_ == 0;
+  if (const Duration score = changes_ == 0 ? time / kMargin : time; is_first || score < lead_) {
     lead_ = score;
-    leader_ = static_cast<std::uint8_t>(way());
+    leader_ = way_;
   }
   if (time < kMostBehind[runs_++] * lead_) {
     return;
   }
   // What is so slow would be felt as a stall in every round.
-  ruled_out_[way()] = way() != 0 && challenger_ != 0 && time > 3 * lead_;
+  if (way_ != 0 && changes_ != 0 && time > 3 * lead_) {
+    ruled_out_ |= 1U << way_;
+  }
   next_challenger();
 }
 
 void Trials::rule_out() {
-  ruled_out_[way()] = true;
-  if (way() == best_) {
+  if (way_ == leader_) {
     *this = {};
   } else {
+    ruled_out_ |= 1U << way_;
     next_challenger();
   }
 }
 
 void Trials::next_challenger() {
   runs_ = 0;
-  while (++challenger_ < kMostWays && ruled_out_[way()]) {
+  tried_ |= 1U << way_;
+  while (changes_ < Way::kChanges.size()) {
+    way_ = Way{leader_}.changed_by(Way::kChanges[changes_++]).bits;
+    if (((tried_ | ruled_out_) >> way_ & 1) == 0) {
+      return;
+    }
   }
-  if (challenger_ == kMostWays) {
-    constexpr int kLongestRest = 8192;
-    best_ = leader_;
-    challenger_ = 0;
-    rest_ = next_rest_;
-    next_rest_ = static_cast<std::uint16_t>(std::min(4 * next_rest_, kLongestRest));
-  }
+  constexpr int kLongestRest = 8192;
+  way_ = leader_;
+  changes_ = 0;
+  tried_ = 0;
+  rest_ = next_rest_;
+  next_rest_ = static_cast<std::uint16_t>(std::min(4 * next_rest_, kLongestRest));
 }
 
 Trials load_trials(std::uint64_t key) {

@@ -301,7 +301,7 @@ void fill(const char* call, const TensorImpl& destination, const Scalar& value,
 
 using namespace detail;
 
-[[gnu::flatten]] void Tensor::copy_to(const Tensor& destination, const Stream& stream) const {
+void Tensor::copy_to(const Tensor& destination, const Stream& stream) const {
   constexpr const char* kCall = "Tensor::copy_to";
   static constexpr Transform kPlain;
   checked_copy(kCall, impl_of(*this, kCall, "source"), impl_of(destination, kCall, "destination"),

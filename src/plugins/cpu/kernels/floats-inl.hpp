@@ -199,6 +199,24 @@ HWY_INLINE auto narrow_to_bf16(FloatVector low, FloatVector high) {
     asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(result.raw) : "v"(low.raw), "v"(high.raw));
     return result;
   }
+#elif HWY_TARGET == HWY_AVX2
+  // Without a NaN, the halves of both vectors can be rounded at once.
+  if (_mm256_movemask_ps(_mm256_cmp_ps(low.raw, high.raw, _CMP_UNORD_Q)) == 0) [[likely]] {
+    const hn::ScalableTag<std::uint8_t> d8;
+    const hn::ScalableTag<std::uint64_t> d64;
+    alignas(16) static constexpr std::array<std::uint8_t, 16> kByHalf{0, 1, 4, 5, 8,  9,  12, 13,
+                                                                      2, 3, 6, 7, 10, 11, 14, 15};
+    const auto by_half = [&](FloatVector values) HWY_ATTR {
+      return hn::BitCast(
+          d64, hn::TableLookupBytes(hn::BitCast(d8, values), hn::LoadDup128(d8, kByHalf.data())));
+    };
+    const auto lower = hn::BitCast(d, hn::InterleaveLower(d64, by_half(low), by_half(high)));
+    const auto upper = hn::BitCast(d, hn::InterleaveUpper(d64, by_half(low), by_half(high)));
+    // An average keeps the carry of the sum that round_to_bf16 makes.
+    const auto carry = hn::ShiftRight<15>(
+        hn::AverageRound(lower, hn::OrAnd(hn::Set(d, 0x7FFE), upper, hn::Set(d, 1))));
+    return hn::Vec<decltype(d)>{_mm256_permute4x64_epi64(hn::Add(upper, carry).raw, 0xD8)};
+  }
 #endif
   return hn::ConcatOdd(d, hn::BitCast(d, round_to_bf16(high)), hn::BitCast(d, round_to_bf16(low)));
 }

@@ -84,37 +84,43 @@ constexpr bool kGoesByRule =
      : std::is_same_v<From, double> ? kIsFusedResult<To>
                                     : std::is_same_v<From, float> && std::is_same_v<To, double>);
 
-Stage find(const Conversion& conversion) {
+/// Returns `visitor(Tag<To>, Tag<Source>)` if one source of vectors serves the conversion.
+template <class Result, class Visitor>
+Result visit_source(const Conversion& conversion, const Visitor& visitor) {
   return numeric::visit(conversion.from, [&]<class From>(Tag<From>) {
-    return numeric::visit(conversion.to, [&]<class To>(Tag<To>) -> Stage {
+    return numeric::visit(conversion.to, [&]<class To>(Tag<To> to) -> Result {
       if constexpr (kGoesByRule<To, From>) {
-        if (conversion.transform == OVL_TRANSFORM_NONE) {
-          return conversion.streaming ? kStage<To, ByRule<From>, true>
-                                      : kStage<To, ByRule<From>, false>;
-        }
-      }
-      if constexpr ((kIsFusedSource<From> || kIsIntegerNibble<From>)&&kIsFusedResult<To>) {
-        if (conversion.hub == numeric::Hub::f32) {
-          return conversion.streaming ? stage_for<To, From, true>(conversion)
-                                      : stage_for<To, From, false>(conversion);
-        }
+        // On the way to a narrower float, an f32 is rounded to odd instead.
+        const bool is_halfway =
+            std::is_same_v<To, float> && conversion.hub == numeric::Hub::odd_f32;
+        return is_halfway || conversion.transform != OVL_TRANSFORM_NONE
+                   ? nullptr
+                   : visitor(to, Tag<ByRule<From>>());
+      } else if constexpr ((kIsFusedSource<From> || kIsIntegerNibble<From>)&&kIsFusedResult<To>) {
+        return conversion.hub != numeric::Hub::f32 ? nullptr : visitor(to, Tag<Converted<From>>());
       }
       return nullptr;
     });
   });
 }
 
-TabledStage find_tabled(const Conversion& conversion) {
-  return numeric::visit(conversion.from, [&]<class From>(Tag<From>) {
-    return numeric::visit(conversion.to, [&]<class To>(Tag<To>) -> TabledStage {
-      if constexpr (kGoesByRule<To, From>) {
-        return convert_runs<To, ByRule<From>>;
-      } else if constexpr (kIsFusedSource<From> && kIsFusedResult<To>) {
-        return convert_runs<To, Converted<From>>;
-      }
-      return nullptr;
-    });
+Stage find(const Conversion& conversion) {
+  return visit_source<Stage>(conversion, [&]<class To, class Source>(Tag<To>, Tag<Source>) {
+    using From = typename Source::From;
+    if constexpr (kGoesByRule<To, From>) {
+      return conversion.streaming ? kStage<To, Source, true> : kStage<To, Source, false>;
+    } else {
+      return conversion.streaming ? stage_for<To, From, true>(conversion)
+                                  : stage_for<To, From, false>(conversion);
+    }
   });
+}
+
+TabledStage find_tabled(const Conversion& conversion) {
+  return visit_source<TabledStage>(conversion,
+                                   []<class To, class Source>(Tag<To>, Tag<Source>) -> TabledStage {
+                                     return convert_runs<To, Source>;
+                                   });
 }
 
 FusedKernels kernels() { return {find, find_tabled}; }

@@ -104,14 +104,18 @@ struct Sources {
 };
 
 /// A copy of a block of any rank: at each sum of an `outer` and an `inner` offset, a piece of
-/// `width` bytes or a shuffle. The inner ones rise through a dense run of the destination. For a
-/// transpose they are its columns, and `rows` are dense in the source.
+/// `width` bytes or a shuffle. The inner ones rise through a dense run of the destination.
 struct TabledMove {
   std::int64_t width;
   std::span<const Offset> outer;
   std::span<const Offset> inner;
-  std::span<const Offset> rows;
   Shuffle shuffle;
+  /// Or, at each outer offset, a strip for each pair of groups from these. A group of columns is
+  /// its place in the destination, the highest of their places in the source, and each of those. A
+  /// group of rows is its place in the source, and that of each in the destination. Rows are
+  /// written last to first, so one that is not wanted goes where the first does.
+  std::span<const std::int32_t> col_groups;
+  std::span<const std::int32_t> row_groups;
   /// Or, at each outer offset, this.
   Move plane;
   Mover plane_mover;
@@ -150,11 +154,14 @@ struct NibbleKernels {
   Mover unpack;
   Mover pack;
 };
+/// What a transposing strip reads of each column, if it writes `strip_bytes` of each row.
+constexpr std::int64_t strip_height(std::int64_t strip_bytes) {
+  return strip_bytes == 64 ? 32 : 16;
+}
 struct TransposeKernels {
   Mover (*find)(const Move& move);
   Mover (*find_streaming)(const Move& move);
-  /// For rows of at least `strip_bytes`, from 16 to `vector_bytes`. Columns need 32 for 64, or
-  /// else 16.
+  /// For strips that write from 16 to `vector_bytes` of each row.
   TabledMover (*find_tabled)(std::int64_t width, std::int64_t strip_bytes);
   std::int64_t vector_bytes;
 };

@@ -29,7 +29,7 @@ void move_pieces(const TabledMove& move, std::byte* to, const std::byte* from,
                          }
                        };
   const std::int64_t bytes = move.width;
-  if (bytes == kVectorBytes) {
+  if (kVectorBytes < kLineBytes && bytes == kVectorBytes) {
     run([](std::byte* row, const std::byte* source) HWY_ATTR {
       const hn::ScalableTag<std::uint8_t> d;
       hn::StoreU(hn::LoadU(d, as<std::uint8_t>(source)), d, as<std::uint8_t>(row));

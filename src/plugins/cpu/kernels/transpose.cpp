@@ -45,7 +45,7 @@ struct EvenColumns {
 template <class T, std::int64_t kBytes>
 struct Strip {
   static constexpr std::int64_t kCols = kBytes / kWidth<T>;
-  static constexpr std::int64_t kRows = (kBytes == 64 ? 32 : 16) / kWidth<T>;
+  static constexpr std::int64_t kRows = strip_height(kBytes) / kWidth<T>;
 
   using D = hn::FixedTag<T, static_cast<std::size_t>(kCols)>;
   using Vectors = std::array<hn::Vec<D>, kBlock<T>>;
@@ -70,7 +70,8 @@ struct Strip {
     return vectors;
   }
 
-  /// Calls `take(row, vector)` for each destination row. `column(index)` gives a column's start.
+  /// Calls `take(row, vector)` for each destination row, the first last. `column(index)` gives a
+  /// column's start.
   template <class Column, class Take>
   static HWY_INLINE void for_each_row(const Column& column, const Take& take) {
     constexpr auto kSide = static_cast<std::int64_t>(kBlock<T>);
@@ -78,14 +79,14 @@ struct Strip {
     if constexpr (kBytes == 64) {
       const Vectors second = load_transposed(column, kSide);
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < kBlock<T>; ++k) {
+      for (std::size_t k = kBlock<T>; k-- > 0;) {
         const auto row = static_cast<std::int64_t>(k);
-        take(row, hn::OddEvenBlocks(hn::SwapAdjacentBlocks(second[k]), first[k]));
         take(row + kSide, hn::OddEvenBlocks(second[k], hn::SwapAdjacentBlocks(first[k])));
+        take(row, hn::OddEvenBlocks(hn::SwapAdjacentBlocks(second[k]), first[k]));
       }
     } else {
 #pragma GCC unroll 16
-      for (std::size_t k = 0; k < kBlock<T>; ++k) {
+      for (std::size_t k = kBlock<T>; k-- > 0;) {
         take(static_cast<std::int64_t>(k), first[k]);
       }
     }
@@ -129,32 +130,54 @@ void transpose(const Move& given, std::byte* to, const std::byte* from) {
   }
 }
 
-/// The same, where rows and columns each span several axes.
+/// One strip of a TabledMove, of which some column passes `source_end`.
+template <class T, std::int64_t kBytes>
+HWY_NOINLINE void transpose_last_strip(const std::int32_t* rows, const std::int32_t* cols,
+                                       std::byte* to, const std::byte* from,
+                                       const std::byte* source_end) {
+  using S = Strip<T, kBytes>;
+  constexpr std::int64_t kHeight = strip_height(kBytes);
+  std::array<std::byte, S::kCols * kHeight> columns{};
+  for (std::int64_t k = 0; k < S::kCols; ++k) {
+    const std::byte* const column = from + cols[k];
+    if (source_end - column >= kHeight) {
+      std::memcpy(columns.data() + k * kHeight, column, kHeight);
+    } else {
+      copy_part(columns.data() + k * kHeight, column, source_end - column);
+    }
+  }
+  S::for_each_row(EvenColumns{columns.data(), kHeight},
+                  [=](std::int64_t k, hn::Vec<typename S::D> values)
+                      HWY_ATTR { hn::StoreU(values, typename S::D(), as<T>(to + rows[k])); });
+}
+
+/// Rows and columns may each span several axes, and rows may have gaps.
 template <class T, std::int64_t kBytes>
 void transpose_tabled(const TabledMove& move, std::byte* to, const std::byte* from,
-                      const std::byte* /*source_end*/) {
+                      const std::byte* source_end) {
   using S = Strip<T, kBytes>;
-  const std::int64_t rows = std::ssize(move.rows);
-  const std::int64_t cols = std::ssize(move.inner);
-  const Offset* const all_rows = move.rows.data();
-  const Offset* const all_cols = move.inner.data();
+  const std::span<const std::int32_t> col_groups = move.col_groups;
+  const std::span<const std::int32_t> row_groups = move.row_groups;
   for (const Offset corner : move.outer) {
-    for (std::int64_t next_col = 0; next_col < cols; next_col += S::kCols) {
-      const std::int64_t col = std::min(next_col, cols - S::kCols);
-      std::byte* const to_col = to + corner.to + col * kWidth<T>;
-      // Unlike the table, these can stay in registers.
-      std::array<const std::byte*, std::size_t{S::kCols}> columns;
-      for (std::int64_t k = 0; k < S::kCols; ++k) {
-        columns.data()[k] = from + corner.from + all_cols[col + k].from;
-      }
-#pragma GCC unroll 2
-      for (std::int64_t next_row = 0; next_row < rows; next_row += S::kRows) {
-        const std::int64_t row = std::min(next_row, rows - S::kRows);
-        S::for_each_row([&](std::int64_t k)
-                            HWY_ATTR { return columns.data()[k] + row * kWidth<T>; },
-                        [=](std::int64_t k, hn::Vec<typename S::D> values) HWY_ATTR {
-                          hn::StoreU(values, typename S::D(), as<T>(to_col + all_rows[row + k].to));
-                        });
+    const std::byte* const from_corner = from + corner.from;
+    for (auto cols = col_groups.begin(); cols != col_groups.end(); cols += 2 + S::kCols) {
+      std::byte* const to_cols = to + corner.to + cols[0];
+      const std::int64_t last_whole = source_end - from_corner - cols[1] - strip_height(kBytes);
+      // Unlike the table, a few can stay in registers.
+      constexpr bool kAreFew = S::kCols <= 8;
+      std::array<std::int64_t, kAreFew ? S::kCols : 0> columns;
+      std::copy_n(cols + 2, columns.size(), columns.begin());
+      for (auto rows = row_groups.begin(); rows != row_groups.end(); rows += 1 + S::kRows) {
+        const std::byte* const from_rows = from_corner + rows[0];
+        if (rows[0] > last_whole) [[unlikely]] {
+          transpose_last_strip<T, kBytes>(&rows[1], &cols[2], to_cols, from_rows, source_end);
+          continue;
+        }
+        S::for_each_row(
+            [&](std::int64_t k)
+                HWY_ATTR { return from_rows + (kAreFew ? columns.data()[k] : cols[2 + k]); },
+            [=](std::int64_t k, hn::Vec<typename S::D> values)
+                HWY_ATTR { hn::StoreU(values, typename S::D(), as<T>(to_cols + rows[1 + k])); });
       }
     }
   }
