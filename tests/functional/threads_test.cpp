@@ -4,6 +4,7 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
+#include <sched.h>
 
 #include <atomic>
 #include <cfenv>
@@ -130,6 +131,26 @@ TEST_F(Threads, ABurstOfShortCopiesIsRightWhileHelpersComeAndGo) {
 
 auto threads_in_the_process() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+TEST_F(Threads, HelpersThatMoveToAnotherCoreKeepTheirAffinity) {
+  const auto allowed = [](pid_t thread) {
+    cpu_set_t cores;
+    return sched_getaffinity(thread, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : -1;
+  };
+  const int before = allowed(0);
+  for (int turn = 0; turn < 20; ++turn) {
+    ASSERT_TRUE(copies_rightly());
+    // So that they sleep, and are woken again.
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    const pid_t thread = std::stoi(task.path().filename());
+    for (int looks = 0; looks < 1000 && allowed(thread) != before; ++looks) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    EXPECT_EQ(allowed(thread), before);
+  }
 }
 
 TEST_F(Threads, NoneStartsWhereTheEngineAllowsNone) {

@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -20,6 +21,20 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::microseconds kLongestIdle{20};
 // However busy its caller, a helper then goes back to oneTBB, which may have other work for it.
 constexpr std::chrono::microseconds kLongestStay{500};
+
+/// Linux may wake a thread on its waker's core, and leave both there for a tenth of a second while
+/// another idles. This moves the calling thread if it may run elsewhere, and keeps its affinity.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return;
+  }
+  cpu_set_t others = allowed;
+  CPU_CLR(static_cast<std::size_t>(core), &others);
+  if (CPU_COUNT(&others) != 0 && sched_setaffinity(0, sizeof others, &others) == 0) {
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+}
 
 }  // namespace
 
@@ -54,7 +69,10 @@ class Crew::Seat {
     patience_ = repeats ? 2 * patience_ : Clock::duration(kLongestStay);
     summoned_ = now;
     try {
-      tbb::this_task_arena::enqueue([this, number] { attend(number); });
+      tbb::this_task_arena::enqueue([this, number, core = sched_getcpu()] {
+        leave_core(core);
+        attend(number);
+      });
     } catch (const std::exception&) {
       // Without memory or threads, the caller does the work alone.
       return;

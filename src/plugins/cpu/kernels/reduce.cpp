@@ -29,6 +29,7 @@ class Reduction {
       mean <= kLanes / 3   ? reduce_groups<1>(work, begin, end)
       : mean <= kLanes     ? reduce_groups<2>(work, begin, end)
       : mean <= 3 * kLanes ? reduce_groups<4>(work, begin, end)
+      : mean <= 6 * kLanes ? reduce_groups<kIsCommon ? 8 : 0>(work, begin, end)
                            : reduce_groups<0>(work, begin, end);
       return;
     }
@@ -96,6 +97,8 @@ class Reduction {
   static constexpr std::int64_t kLanes = kVectorBytes / kWidth<Partial>;
   /// Independent sums, enough to hide the latency of an addition.
   static constexpr std::int64_t kStep = 4 * kLanes;
+  /// Worth the size of the longest loop.
+  static constexpr bool kIsCommon = std::is_same_v<T, float> && R::kFold == numeric::Fold::sum;
   static constexpr std::int64_t kRowsPerPartial = 128;
 
   static HWY_INLINE Vector identity() { return hn::Set(D(), R::template identity<Partial>()); }
@@ -200,14 +203,17 @@ class Reduction {
   }
 
   /// What fold_run gives for a run of at most kParts vectors.
-  template <std::int64_t kParts>
+  template <std::int64_t kParts, std::int64_t kSums = std::min<std::int64_t>(kParts, 4)>
   static HWY_INLINE Vector fold_parts(const Segments& work, std::int64_t first, Length length,
                                       std::int64_t k = 0) {
-    if constexpr (kParts == 1) {
-      return load_part<false>(work, first, length, k);
+    if constexpr (kSums > 1) {
+      return fold(fold_parts<kParts, kSums / 2>(work, first, length, k),
+                  fold_parts<kParts, kSums / 2>(work, first, length, k + kSums / 2));
+    } else if constexpr (kParts == 8) {
+      return fold(load_part<false>(work, first, length, k),
+                  load_part<false>(work, first, length, k + 4));
     } else {
-      return fold(fold_parts<kParts / 2>(work, first, length, k),
-                  fold_parts<kParts / 2>(work, first, length, k + kParts / 2));
+      return load_part<false>(work, first, length, k);
     }
   }
 

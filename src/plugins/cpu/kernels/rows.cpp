@@ -128,8 +128,10 @@ Mover find(const Move& move) {
 }
 
 template <class Index, class Copier>
-HWY_INLINE void move_pieces(const IndexedMove& move, std::byte* to, const std::byte* from,
+HWY_INLINE void move_pieces(const IndexedMove& given, std::byte* to, const std::byte* from,
                             std::int64_t begin, std::int64_t end, const Copier& copy_piece) {
+  // A store of bytes might change the original, so it would be read again after each.
+  const IndexedMove move = given;
   const auto index_at = [&](std::int64_t position) -> std::int64_t {
     return numeric::load<Index>(move.indices.first + position * kWidth<Index>);
   };
@@ -167,9 +169,8 @@ HWY_INLINE void move_pieces(const IndexedMove& move, std::byte* to, const std::b
   }
 }
 
-void move_indexed(const IndexedMove& given, std::byte* to, const std::byte* from,
-                  std::int64_t begin, std::int64_t end) {
-  const IndexedMove move = given;
+void move_indexed(const IndexedMove& move, std::byte* to, const std::byte* from, std::int64_t begin,
+                  std::int64_t end) {
   const auto run = [&](const auto& copy_piece) HWY_ATTR {
     move.indices.wide ? move_pieces<std::int64_t>(move, to, from, begin, end, copy_piece)
                       : move_pieces<std::int32_t>(move, to, from, begin, end, copy_piece);
@@ -177,14 +178,14 @@ void move_indexed(const IndexedMove& given, std::byte* to, const std::byte* from
   if (move.bytes > 0 && move.bytes < kLineBytes) {
     detail::with_piece_copier(move.bytes, run);
   } else if (move.streaming) {
-    run([&](std::byte* row, const std::byte* source)
-            HWY_ATTR { stream_row(row, source, move.bytes); });
+    run([bytes = move.bytes](std::byte* row, const std::byte* source)
+            HWY_ATTR { stream_row(row, source, bytes); });
   } else if (move.bytes <= kShortRowBytes) {
-    run([&](std::byte* row, const std::byte* source)
-            HWY_ATTR { copy_short_row(row, source, move.bytes); });
+    run([bytes = move.bytes](std::byte* row, const std::byte* source)
+            HWY_ATTR { copy_short_row(row, source, bytes); });
   } else {
-    run([&](std::byte* row, const std::byte* source)
-            HWY_ATTR { copy_row(row, source, move.bytes); });
+    run([bytes = move.bytes](std::byte* row, const std::byte* source)
+            HWY_ATTR { copy_row(row, source, bytes); });
   }
 }
 
