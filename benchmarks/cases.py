@@ -4,8 +4,6 @@ import itertools
 import math
 from dataclasses import dataclass, replace
 
-CACHE_LINE = 64
-
 
 @dataclass(frozen=True)
 class View:
@@ -60,25 +58,6 @@ class Case:
         axes = zip(view.shape, view.strides, result_strides, strict=True)
         fields = [self.kind, self.source_type, self.result_type, buffer_bytes, view.offset]
         return " ".join(map(str, [*fields, len(view.shape), *itertools.chain(*axes)]))
-
-    def line_with_gaps(self) -> str | None:
-        """For the limit, if whole cache lines make the source at least a tenth larger."""
-        width = width_of(self.source_type)
-        run, runs = width, 1
-        for step, length in sorted(zip(map(abs, self.view.strides), self.view.shape, strict=True)):
-            if runs == 1 and step * width < run + CACHE_LINE:
-                run += (length - 1) * step * width
-            else:
-                runs *= length
-        read, size = run * runs, math.prod(self.view.shape)
-        if read < 1.1 * size * width:
-            return None
-        return traffic_line(read, size * width_of(self.result_type))
-
-
-def traffic_line(read: int, written: int) -> str:
-    """Asks the limit how long that many bytes take."""
-    return f"traffic u8 u8 {read} 0 1 {written} 0 1"
 
 
 def copy(title: str, types: str, view: View, kind: str = "copy") -> Case:

@@ -18,7 +18,6 @@ from typing import Any
 import numpy as np
 import torch
 from bridge import Bridge, describe, repeated
-from cases import traffic_line
 from contestant import Contestant
 from operation_cases import HEADLINE, OTHERS, Case
 from operation_peers import PEERS, own_form
@@ -96,7 +95,7 @@ def main() -> None:
         for row, (read, written) in zip(times, (own["traffic"] for own in ours), strict=True):
             if read + written >= 1 << 18:
                 with Contestant([str(options.build / "bin" / "bench_limit")]) as limit:
-                    time = limit.nanoseconds(traffic_line(read, written))
+                    time = limit.nanoseconds(f"traffic u8 u8 {read} 0 1 {written} 0 1")
                     row["limit"] = min(row["limit"], time or row["limit"])
     for row in times if options.python else []:
         row["ours"] = row.pop("Python")

@@ -22,9 +22,6 @@ AVX2_ONLY = {
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-AVX512VL",
 }
-#: The limit for reading the source's short gaps too. The rule does not count it.
-WITH_GAPS = "limit with gaps"
-NOT_PEERS = ("ours", "limit", WITH_GAPS)
 PEERS = {
     "openvino": "OpenVINO",
     "torch": "libtorch",
@@ -72,21 +69,22 @@ def print_all_times(titles: list[str], times: list[dict[str, float]]) -> None:
 
 
 def best_of_peers(times: dict[str, float]) -> float:
-    return min((t for name, t in times.items() if name not in NOT_PEERS), default=math.inf)
+    return min((t for name, t in times.items() if name not in ("ours", "limit")), default=math.inf)
 
 
-def merit(times: dict[str, float], limit: str = "limit") -> float:
+def merit(times: dict[str, float]) -> float:
     """At least 1 if the rule is met."""
     speedup = best_of_peers(times) / times["ours"]
-    return max(speedup / 2, min(speedup, times.get(limit, 0) / times["ours"] / 0.9))
+    return max(speedup / 2, min(speedup, times.get("limit", 0) / times["ours"] / 0.9))
 
 
 def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
     rows = [["case", "ours", "fastest peer", "speed-up", "limit", "of limit", "rule"]]
     speedups = []
     for title, all_times in zip(titles, times, strict=True):
-        peers = {name: time for name, time in all_times.items() if name not in NOT_PEERS}
-        ours, limit = all_times["ours"], all_times.get("limit")
+        peers = dict(all_times)
+        ours = peers.pop("ours")
+        limit = peers.pop("limit", None)
         share = limit / ours if limit else 0
         row = [title, duration(ours), "", "", "", "", ""]
         if limit:
@@ -96,8 +94,6 @@ def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
             speedups.append(speedup := peers[fastest] / ours)
             row[2:4] = [f"{fastest} {duration(peers[fastest])}", f"{speedup:.2f}x"]
             row[6] = "met" if merit(all_times) >= 1 else "MISSED"
-            if merit(all_times) < 1 <= merit(all_times, WITH_GAPS):
-                row[6] += ", by gaps"
         rows.append(row)
     print_rows(rows)
     if speedups:
@@ -106,8 +102,6 @@ def print_table(titles: list[str], times: list[dict[str, float]]) -> None:
         print(
             f"\nOf {len(speedups)} cases, {met} meet the rule and {slower} are slower than a peer."
         )
-        if by_gaps := sum(row[6].endswith("gaps") for row in rows):
-            print(f"{by_gaps} more would meet it if the limit read the gaps within cache lines.")
         print(f"Geometric mean of the speed-ups: {statistics.geometric_mean(speedups):.2f}x")
     else:
         print("\nNo peer was found. docs/performance.md says how to add them.")
@@ -132,10 +126,6 @@ def measure(
                         continue
                     if time := contestant.nanoseconds(case.line()):
                         row[name] = min(time, row.get(name, time))
-                # Its loop always takes all cores, which a smaller case would not.
-                if row.get("limit", 0) > 10_000 and (line := case.line_with_gaps()):
-                    time = contestants["limit"].nanoseconds(line) or math.inf
-                    row[WITH_GAPS] = min(time, row.get(WITH_GAPS, time))
     return times
 
 

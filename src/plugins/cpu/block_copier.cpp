@@ -12,6 +12,8 @@ namespace {
 constexpr std::int64_t kShortRunElements = 64;
 // In a shorter run, too many lines are ragged for streaming to pay.
 constexpr std::int64_t kShortRunBytes = 256;
+// Enough for a line to come from memory meanwhile.
+constexpr std::size_t kRunsAhead = 4;
 
 /// Whether the two fastest axes are long enough for a tile's kernels.
 bool has_good_tiles(const Kernels& kernels, const ovl_copy_op& copy, bool streaming) {
@@ -176,37 +178,48 @@ void BlockCopier::copy_blocks(std::byte* to, const std::byte* from,
 void BlockCopier::copy_in_two_steps(std::byte* to, const std::byte* from,
                                     const std::byte* source_end, const std::byte* next) const {
   alignas(kLineBytes) std::array<std::byte, kMostBufferedBytes> buffer;
+  for (std::size_t run = 0; streaming_ && run < kRunsAhead; ++run) {
+    prefetch_ragged_ends(to, run);
+  }
   if (gathers_) {
     gather_(buffer.data(), from, source_end);
     from = buffer.data();
   }
-  if (convert_runs_ != nullptr) {
+  if (streaming_) {
+    stream_runs(to, from, next);
+  } else if (convert_runs_ != nullptr) {
     convert_runs_(to, from, run_length_, runs_.entries());
-    return;
-  }
-  const std::int64_t to_width = blocks_.to_width();
-  const auto write = [&](std::byte* run, const std::byte* values, std::int64_t count) {
-    if (converts_) {
-      converter_(run, values, count, nullptr, nullptr);
-    } else {
-      stream_(byte_run(count * to_width), run, values);
-    }
-  };
-  if (next == nullptr) {
+  } else {
     for (const Offset run : runs_.entries()) {
-      write(to + run.to, from + run.from, run_length_);
+      converter_(to + run.to, from + run.from, run_length_, nullptr, nullptr);
     }
+  }
+}
+
+void BlockCopier::prefetch_ragged_ends(const std::byte* to, std::size_t run) const {
+  if (run >= runs_.entries().size()) {
     return;
   }
+  const std::byte* const first = to + runs_.entries()[run].to;
+  for (const std::byte* end : {first, first + run_length_ * blocks_.to_width()}) {
+    if (bytes_to_next_line(end) != 0) {
+      prefetch(end, 0);
+    }
+  }
+}
 
+void BlockCopier::stream_runs(std::byte* to, const std::byte* from, const std::byte* next) const {
   // Asking for the next block's lines between the stores keeps reads and writes in flight together.
   constexpr std::int64_t kTurnBytes = 1024;
-  std::span<const Offset> lines = lines_.entries();
+  const std::int64_t to_width = blocks_.to_width();
+  std::span<const Offset> lines = next != nullptr ? lines_.entries() : std::span<const Offset>();
   const auto per_turn =
       static_cast<std::size_t>(std::ssize(lines) * std::min(kTurnBytes, run_length_ * to_width) /
                                    (blocks_.elements() * to_width) +
                                1);
+  std::size_t run_ahead = kRunsAhead;
   for (const Offset run : runs_.entries()) {
+    prefetch_ragged_ends(to, run_ahead++);
     for (std::int64_t done = 0, count = 0; done < run_length_; done += count) {
       const std::size_t asked = std::min(per_turn, lines.size());
       for (const Offset line : lines.first(asked)) {
@@ -217,7 +230,12 @@ void BlockCopier::copy_in_two_steps(std::byte* to, const std::byte* from,
       std::byte* const start = to + run.to + done * to_width;
       count = (kTurnBytes + bytes_to_next_line(start)) / to_width;
       count = run_length_ - done < 2 * count ? run_length_ - done : count;
-      write(start, from + run.from + done * blocks_.from_width(), count);
+      const std::byte* const values = from + run.from + done * blocks_.from_width();
+      if (converts_) {
+        converter_(start, values, count, nullptr, nullptr);
+      } else {
+        stream_(byte_run(count * to_width), start, values);
+      }
     }
   }
 }

@@ -54,6 +54,9 @@ class BlockCopier {
   }
   void copy_in_two_steps(std::byte* to, const std::byte* from, const std::byte* source_end,
                          const std::byte* next) const;
+  void stream_runs(std::byte* to, const std::byte* from, const std::byte* next) const;
+  /// Part of a line is written through the caches, and later stores would wait for it to be read.
+  void prefetch_ragged_ends(const std::byte* to, std::size_t run) const;
 
   bool suits_ = false;
   bool is_one_block_ = false;

@@ -43,13 +43,6 @@ struct Pattern {
   std::int64_t units = 1;
 };
 
-void move_planes(const TabledMove& move, std::byte* to, const std::byte* from,
-                 const std::byte* /*source_end*/) {
-  for (const Offset corner : move.outer) {
-    move.plane_mover(move.plane, to + corner.to, from + corner.from);
-  }
-}
-
 }  // namespace
 
 /// Each `consider` takes its kernel if that beats the best so far. Costs are the cycles for a line
@@ -124,7 +117,7 @@ class BlockGather::Planner {
     }
     // Enough to hide the outer loop.
     constexpr std::size_t kInnerEntries = 32;
-    bool is_inner = shuffles || kind_ == Kind::pieces;
+    bool is_inner = kind_ != Kind::transpose;
     for (const std::size_t axis : std::span(order).first(count)) {
       is_inner &=
           inner.entries().size() < kInnerEntries && (kind_ != Kind::shuffle || axis < run_rank_);
@@ -164,23 +157,26 @@ class BlockGather::Planner {
 
   /// The kernels for two to four channels, which load each vector only once.
   void consider_channels() {
-    constexpr double kCallCycles = 30;
+    constexpr double kPlaneCycles = 3;
+    const std::int64_t vector_bytes = kernels_.transpose.vector_bytes;
     for (std::size_t axis = first_ + 1; axis < axes_.size() && first_ < run_rank_; ++axis) {
       const BlockAxis& col = axes_[first_];
       const BlockAxis& row = axes_[axis];
       const bool merges = col.taken <= 4 && row.taken > col.taken;
       const bool splits = row.taken <= 4 && row.taken * piece_ <= col.from;
       const std::int64_t length = std::max(row.taken, col.taken) * piece_;
-      if (row.from != piece_ || length < kLineBytes || (!merges && !splits)) {
+      if (row.from != piece_ || length < vector_bytes || (!merges && !splits)) {
         continue;
       }
       const Move plane{piece_, row.taken, col.taken, {row.to, col.to}, {row.from, col.from}};
-      const Mover mover = kernels_.interleave.find(plane);
-      const double calls = kLineBytes / static_cast<double>(row.taken * col.taken * piece_);
-      if (mover != nullptr &&
-          take(3.5 * waste(length, kLineBytes) + calls * kCallCycles, Kind::planes, move_planes)) {
+      const TabledMover mover = kernels_.interleave.find_tabled(plane);
+      const double planes = kLineBytes / static_cast<double>(row.taken * col.taken * piece_);
+      // With an unused channel, the last pixel goes on its own, and the others must fill a vector.
+      const bool has_gaps = !merges && row.taken * piece_ < col.from;
+      if (mover != nullptr && !(has_gaps && length < 2 * vector_bytes) &&
+          take(3.5 * waste(length, vector_bytes) + planes * kPlaneCycles * (has_gaps ? 10 : 1),
+               Kind::planes, mover)) {
         move_.plane = plane;
-        move_.plane_mover = mover;
         split_ = axis;
       }
     }

@@ -20,7 +20,7 @@ template <class T, std::size_t kChannels>
 using Channels = std::array<hn::Vec<hn::ScalableTag<T>>, kChannels>;
 
 /// Rows are the first `move.rows` channels of pixels with kChannels, and columns are the pixels.
-template <class T, std::size_t kChannels>
+template <class T, std::size_t kChannels, bool kPrefetches = true>
 HWY_INLINE void split_channels(const Move& move, std::byte* to, const std::byte* from) {
   const hn::ScalableTag<T> d;
   // The last pixel's unused channels may lie past the end of the buffer.
@@ -32,7 +32,8 @@ HWY_INLINE void split_channels(const Move& move, std::byte* to, const std::byte*
   for (std::int64_t next = 0; next < whole; next += kLanes<T>) {
     const std::int64_t col = std::min(next, whole - kLanes<T>);
     const T* pixels = as<T>(from + col * move.from.col);
-    for (std::int64_t at = 0; at < kVectorBytes * std::int64_t{kChannels}; at += kLineBytes) {
+    for (std::int64_t at = 0; kPrefetches && at < kVectorBytes * std::int64_t{kChannels};
+         at += kLineBytes) {
       prefetch(from, col * move.from.col + at + move.ahead);
     }
     Channels<T, kChannels> v;
@@ -74,8 +75,7 @@ void subsample(const Move& given, std::byte* to, const std::byte* from) {
 
 /// For a vector's worth of pixels or more.
 template <class T, std::size_t kChannels>
-void merge(std::byte* to, const Planes& given, std::int64_t count) {
-  const Planes planes = given;
+HWY_INLINE void merge_channels(std::byte* to, const Planes planes, std::int64_t count) {
   const hn::ScalableTag<T> d;
   for (std::int64_t next = 0; next < count; next += kLanes<T>) {
     const std::int64_t pixel = std::min(next, count - kLanes<T>);
@@ -95,18 +95,46 @@ void merge(std::byte* to, const Planes& given, std::int64_t count) {
   }
 }
 
+template <class T, std::size_t kChannels>
+void merge(std::byte* to, const Planes& planes, std::int64_t count) {
+  merge_channels<T, kChannels>(to, planes, count);
+}
+
+HWY_INLINE Planes planes_at(const std::byte* first, std::int64_t step, std::size_t count) {
+  Planes planes{};
+  for (std::size_t k = 0; k < count; ++k) {
+    planes[k] = first + static_cast<std::int64_t>(k) * step;
+  }
+  return planes;
+}
+
 /// Columns are kChannels planes, and rows are the pixels that they merge into.
 template <class T, std::size_t kChannels>
-[[gnu::flatten]] void interleave(const Move& move, std::byte* to, const std::byte* from) {
+void interleave(const Move& move, std::byte* to, const std::byte* from) {
   if (move.rows < kLanes<T> || move.cols < std::int64_t{kChannels}) {
     move_elements(move, to, from);
     return;
   }
-  Planes planes{};
-  for (std::size_t k = 0; k < kChannels; ++k) {
-    planes[k] = from + static_cast<std::int64_t>(k) * move.from.col;
+  merge<T, kChannels>(to, planes_at(from, move.from.col, kChannels), move.rows);
+}
+
+template <class T, std::size_t kChannels, bool kMerges>
+void move_planes(const TabledMove& move, std::byte* to, const std::byte* from,
+                 const std::byte* /*source_end*/) {
+  const Move plane = move.plane;
+  const std::span<const Offset> inner = move.inner;
+  for (const Offset corner : move.outer) {
+    for (const Offset place : inner) {
+      std::byte* const to_plane = to + corner.to + place.to;
+      const std::byte* const from_plane = from + corner.from + place.from;
+      if constexpr (kMerges) {
+        merge_channels<T, kChannels>(to_plane, planes_at(from_plane, plane.from.col, kChannels),
+                                     plane.rows);
+      } else {
+        split_channels<T, kChannels, false>(plane, to_plane, from_plane);
+      }
+    }
   }
-  merge<T, kChannels>(to, planes, move.rows);
 }
 
 Merger find_merger(std::int64_t width, std::size_t channels) {
@@ -173,32 +201,51 @@ void shuffle_rows(const Move& given, std::byte* to, const std::byte* from) {
                 to + row * move.to.row, from + row * move.from.row);
 }
 
-template <class T, std::size_t kChannels>
-Mover find_for_channels(const Move& move) {
-  constexpr auto kCount = static_cast<std::int64_t>(kChannels);
-  constexpr std::int64_t kPixelBytes = kCount * kWidth<T>;
-  if (move.cols == kCount && move.to.row == kPixelBytes && move.from.row == kWidth<T>) {
-    return interleave<T, kChannels>;
-  }
-  if (move.from.col != kPixelBytes || move.cols < kLanes<T>) {
-    return nullptr;
-  }
-  const bool planes = move.from.row == kWidth<T> && move.rows <= kCount;
-  return planes ? deinterleave<T, kChannels> : subsample<T, kChannels>;
+/// What a Move does with pixels of two to four channels.
+enum class Action { merges, splits, subsamples };
+
+/// Returns `visitor.operator()<T, kChannels>(action)`, or null if the Move does none of them.
+template <class Result, class Visitor>
+Result visit_channels(const Move& move, const Visitor& visitor) {
+  return visit_width(move.width, [&]<class T>(T) {
+    const auto with = [&]<std::size_t kChannels>() -> Result {
+      constexpr auto kCount = static_cast<std::int64_t>(kChannels);
+      constexpr std::int64_t kPixelBytes = kCount * kWidth<T>;
+      const bool planar = move.from.row == kWidth<T>;
+      if (move.cols == kCount && move.to.row == kPixelBytes && planar) {
+        return visitor.template operator()<T, kChannels>(Action::merges);
+      }
+      if (move.from.col != kPixelBytes || move.cols < kLanes<T>) {
+        return nullptr;
+      }
+      return visitor.template operator()<T, kChannels>(
+          planar && move.rows <= kCount ? Action::splits : Action::subsamples);
+    };
+    Result found = with.template operator()<2>();
+    found = found != nullptr ? found : with.template operator()<3>();
+    return found != nullptr ? found : with.template operator()<4>();
+  });
 }
 
-template <class T>
-Mover find_for_type(const Move& move) {
-  Mover mover = find_for_channels<T, 2>(move);
-  mover = mover != nullptr ? mover : find_for_channels<T, 3>(move);
-  return mover != nullptr ? mover : find_for_channels<T, 4>(move);
+TabledMover find_tabled(const Move& plane) {
+  return visit_channels<TabledMover>(
+      plane, [&]<class T, std::size_t kChannels>(Action action) -> TabledMover {
+        if (action == Action::merges) {
+          return plane.rows >= kLanes<T> ? move_planes<T, kChannels, true> : nullptr;
+        }
+        return action == Action::splits ? move_planes<T, kChannels, false> : nullptr;
+      });
 }
 
 Mover find(const Move& move) {
   if (move.to.col != move.width) {
     return nullptr;
   }
-  const Mover mover = visit_width(move.width, [&]<class T>(T) { return find_for_type<T>(move); });
+  const auto mover = visit_channels<Mover>(move, []<class T, std::size_t kChannels>(Action action) {
+    return action == Action::merges   ? interleave<T, kChannels>
+           : action == Action::splits ? deinterleave<T, kChannels>
+                                      : subsample<T, kChannels>;
+  });
   if (mover == nullptr && move.to.row == move.cols * move.width && move.to.row <= kShuffleBytes &&
       rows_per_shuffle(move) > (move.from.col == move.width ? 1 : 0)) {
     return shuffle_rows;
@@ -206,7 +253,7 @@ Mover find(const Move& move) {
   return mover;
 }
 
-InterleaveKernels kernels() { return {find, find_merger}; }
+InterleaveKernels kernels() { return {find, find_tabled, find_merger}; }
 
 }  // namespace
 }  // namespace ovl::cpu::HWY_NAMESPACE

@@ -116,9 +116,8 @@ struct TabledMove {
   /// written last to first, so one that is not wanted goes where the first does.
   std::span<const std::int32_t> col_groups;
   std::span<const std::int32_t> row_groups;
-  /// Or, at each outer offset, this.
+  /// Or, at each sum, this.
   Move plane;
-  Mover plane_mover;
 };
 /// No read reaches `source_end`.
 using TabledMover = void (*)(const TabledMove& move, std::byte* to, const std::byte* from,
@@ -184,6 +183,8 @@ using Planes = std::array<const std::byte*, 4>;
 using Merger = void (*)(std::byte* to, const Planes& planes, std::int64_t count);
 struct InterleaveKernels {
   Mover (*find)(const Move& move);
+  /// The same for the plane of a TabledMove, if it only splits or merges two to four channels.
+  TabledMover (*find_tabled)(const Move& plane);
   /// For two to four channels.
   Merger (*find_merger)(std::int64_t width, std::size_t channels);
 };
