@@ -101,11 +101,31 @@ class PerThread {
   static inline std::atomic<std::int64_t> key_after_{open()};
 };
 
-/// The calling thread's place for what has this hash, which it shares with others. Null as above.
+/// The calling thread's place, out of 2^kBits, for what has this hash. It may still hold something
+/// else, which was there before. Null as above.
 template <class Entry, int kBits>
-Entry* recent_slot(std::uint64_t hash) noexcept {
-  auto* const slots = PerThread<std::array<Entry, std::size_t{1} << kBits>>::get();
-  return slots != nullptr ? &(*slots)[spread<kBits>(hash)] : nullptr;
+[[gnu::always_inline]] inline Entry* recent_slot(std::uint64_t hash) noexcept {
+  // With one place for each hash, a quarter of forty would push each other out of 128.
+  constexpr int kChoiceBits = 2;
+  constexpr std::size_t kChoices = 1U << kChoiceBits;
+  struct Set {
+    std::array<std::uint64_t, kChoices> hashes;
+    std::array<Entry, kChoices> entries;
+    std::size_t misses;
+  };
+  auto* const sets = PerThread<std::array<Set, std::size_t{1} << (kBits - kChoiceBits)>>::get();
+  if (sets == nullptr) {
+    return nullptr;
+  }
+  Set& set = (*sets)[spread<kBits - kChoiceBits>(hash)];
+  for (std::size_t choice = 0; choice < kChoices; ++choice) {
+    if (set.hashes[choice] == hash) {
+      return &set.entries[choice];
+    }
+  }
+  const std::size_t oldest = set.misses++ % kChoices;
+  set.hashes[oldest] = hash;
+  return &set.entries[oldest];
 }
 
 }  // namespace ovl::detail

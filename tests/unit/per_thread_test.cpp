@@ -42,5 +42,16 @@ TEST(PerThread, EachThreadKeepsItsOwnUntilItEnds) {
   }
 }
 
+TEST(PerThread, AnyFourRecentHashesKeepTheirPlaces) {
+  for (std::uint64_t first = 1; first < 2000; first += 4) {
+    for (std::uint64_t hash = first; hash < first + 4; ++hash) {
+      *recent_slot<std::uint64_t, 3>(hash) = hash;
+    }
+    for (std::uint64_t hash = first; hash < first + 4; ++hash) {
+      ASSERT_EQ((*recent_slot<std::uint64_t, 3>(hash)), hash);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ovl::detail

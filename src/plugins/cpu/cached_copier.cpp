@@ -35,7 +35,7 @@ std::size_t word_count(const ovl_copy_op& copy) { return 1 + 3 * std::size_t{cop
 std::uint64_t hash_of(const ovl_copy_op& copy, Way way) {
   std::uint64_t hash = 0;
   for_each_word(copy, way,
-                [&](std::int64_t word) { hash = hash * 33 + static_cast<std::uint64_t>(word); });
+                [&](std::int64_t word) { hash = hash * 1025 + static_cast<std::uint64_t>(word); });
   return hash;
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 
 #include "core/per_thread.hpp"
 #include "openvino_like/plugin.h"
@@ -28,12 +29,13 @@ class PreparedCopy {
         destination.shape.size() > kMostRank) {
       return nullptr;
     }
-    std::uint64_t hash = destination.size * 1024 + types_of(source, destination);
+    std::uint64_t hash = types_of(source, destination);
     for (const std::int64_t stride : source.strides) {
-      hash = hash * 33 + static_cast<std::uint64_t>(stride);
+      hash = hash * 1025 + static_cast<std::uint64_t>(stride);
     }
-    for (const std::int64_t stride : destination.strides) {
-      hash = hash * 33 + static_cast<std::uint64_t>(stride);
+    const std::int64_t* stride = destination.strides.data();
+    for (const std::size_t length : destination.shape) {
+      hash = hash * 1025 + length + static_cast<std::uint64_t>(*stride++) * 32769;
     }
     auto* const slot = recent_slot<std::unique_ptr<PreparedCopy>, kSlotBits>(hash);
     if (slot != nullptr && !*slot) [[unlikely]] {
