@@ -264,6 +264,20 @@ TEST_P(CopyProperty, MatricesWhoseRowsArePagesApartTranspose) {
   });
 }
 
+TEST_P(CopyProperty, HeadsOfWholeCacheLinesSwapWithTokens) {
+  repeat(40, [&] {
+    const element::Type type = random_.pick(kWidths);
+    const std::size_t line = 64 / type.size();
+    const Shape shape{1 + random_.below(2), 2 + random_.below(9), 1 + random_.below(70),
+                      line * (1 + random_.below(5))};
+    buffers_.push_back(random_.elements(type, shape_size(shape) + line));
+    const std::size_t head = -reinterpret_cast<std::uintptr_t>(buffers_[0].data()) % 64;
+    const Tensor destination = wrap(type, Layout{shape, {}, head / type.size()}, buffers_[0]);
+    check({make_dense(type, {shape[0], shape[2], shape[1], shape[3]}).permute({0, 2, 1, 3}),
+           destination});
+  });
+}
+
 TEST_P(CopyProperty, ImagesChangeTheirChannelLayout) {
   repeat(700, [&] {
     const element::Type from = random_.pick(kWidths);

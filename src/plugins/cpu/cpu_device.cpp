@@ -140,12 +140,13 @@ bool CpuDevice::try_copy(const ovl_copy_op& copy, std::int64_t traffic, const ov
   if (!BlockCopier::may_suit(copy)) {
     return !is_other && try_tiles(copy, traffic, context, way);
   }
+  const bool may_go_by_blocks = !way.has(Way::kStreaming) || !TileCopier::streams_whole_lines(copy);
   if (way.only_streams()) {
-    return try_blocks() || try_tiles(copy, traffic, context, way);
+    return (may_go_by_blocks && try_blocks()) || try_tiles(copy, traffic, context, way);
   }
-  return CachedCopier(kernels_, copy, way.only(Way::kStreaming))->suits() != is_other
-             ? try_blocks()
-             : try_tiles(copy, traffic, context, way);
+  const bool expects_blocks =
+      may_go_by_blocks && CachedCopier(kernels_, copy, way.only(Way::kStreaming))->suits();
+  return expects_blocks != is_other ? try_blocks() : try_tiles(copy, traffic, context, way);
 }
 
 [[gnu::noinline]] bool CpuDevice::try_tiles(const ovl_copy_op& copy, std::int64_t traffic,

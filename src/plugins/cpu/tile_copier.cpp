@@ -55,6 +55,8 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
     direct = !buffered[kSrc];
     // Cached results stay apart, or a core would fetch the lines that another is about to write.
     follows_source &= streaming || !direct || !is_transpose(geometry.whole_move());
+    // Whole lines can be written in any order, and so are read in the best.
+    follows_source |= direct && streams && geometry.scattered;
     return;
   }
 
@@ -77,6 +79,13 @@ TileCopier::Route::Route(const Kernels& kernels, const ovl_copy_op& copy, const 
   buffered[kA] = operands == Operands::arrays && !is_usable(kA);
   buffered[kB] = operands == Operands::arrays && !is_usable(kB);
   buffered[kDst] = !is_usable(kDst);
+}
+
+bool TileCopier::streams_whole_lines(const ovl_copy_op& copy) {
+  const Geometry geometry(copy);
+  return geometry.plain && has_dense_rows(geometry, kSrc) && has_dense_rows(geometry, kDst) &&
+         has_whole_lines(geometry) &&
+         geometry.row.extent * geometry.col.extent * geometry.widths[kDst] >= kLongRunBytes;
 }
 
 std::int64_t TileCopier::most_tile_elements(const Geometry& geometry, const Route& route,
@@ -142,8 +151,17 @@ Steps TileCopier::buffer_steps(Operand operand) const {
 
 TileCopier::Step TileCopier::find_step(const Kernels& kernels, Operand operand, Steps to,
                                        Steps from, bool streaming) const {
-  const Move move{geometry_.widths[operand], tiling_.rows(), tiling_.cols(), to, from,
-                  tiling_.source_step()};
+  // A smaller source may be in the last-level cache, where asking twice only costs.
+  constexpr std::int64_t kLeastPrefetchedBytes = std::int64_t{32} << 20;
+  const bool is_far =
+      route_.direct && geometry_.elements * geometry_.widths[kSrc] >= kLeastPrefetchedBytes;
+  const std::int64_t next_rows = is_far ? tiling_.rows() * from.row : 0;
+  const Move move{geometry_.widths[operand],
+                  tiling_.rows(),
+                  tiling_.cols(),
+                  to,
+                  from,
+                  streaming ? next_rows : tiling_.source_step()};
   const Mover streamer = streaming ? kernels.find_streaming_mover(move) : nullptr;
   return {move, streamer != nullptr ? streamer : kernels.find_mover(move)};
 }

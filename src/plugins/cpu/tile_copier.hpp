@@ -17,6 +17,9 @@ class TileCopier {
   TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry, Way way,
              std::int64_t workers);
 
+  /// Whether it could write past the caches straight from the source, which blocks cannot.
+  static bool streams_whole_lines(const ovl_copy_op& copy);
+
   std::int64_t count() const { return tiling_.count(); }
   /// Copies the tiles numbered [begin, end).
   void run(const Origins& origins, std::int64_t begin, std::int64_t end) const;

@@ -88,8 +88,7 @@ Geometry::Geometry(const ovl_copy_op& copy)
   Axis* const chosen = transposing ? fastest : end - 1;
   row = *chosen;
   follows_source = transposing || col.extent * std::abs(col.steps[kSrc]) < kLineBytes;
-  scattered =
-      follows_source && row.steps[kSrc] != 0 && source_distance(*fastest) < source_distance(row);
+  scattered = row.steps[kSrc] != 0 && source_distance(*fastest) < source_distance(row);
   std::copy(chosen + 1, end, chosen);
   --outer_rank;
   // The transposing kernels read forward, and can write their rows in either order.
@@ -106,12 +105,13 @@ Tiling::Tiling(const Geometry& geometry, std::int64_t most_elements, bool follow
       follows_source_(follows_source),
       rows_(geometry.row.extent),
       cols_(geometry.col.extent) {
-  if (geometry.scattered) {
+  if (geometry.scattered && follows_source) {
     // The next tile reads on from each of these rows, so they must still be in the cache then.
     constexpr std::int64_t kFewRows = 32;
-    constexpr std::int64_t kDestinationRunBytes = 2048;
     const std::int64_t row_bytes = cols_ * geometry.widths[kDst];
-    rows_ = piece_length(rows_, std::max(kFewRows, kDestinationRunBytes / row_bytes));
+    rows_ = piece_length(rows_, geometry.follows_source
+                                    ? std::max(kFewRows, 2 * kLongRunBytes / row_bytes)
+                                    : divide_up(kLongRunBytes, row_bytes));
   }
   if (rows_ * cols_ > most_elements) {
     const std::int64_t fewest_rows =

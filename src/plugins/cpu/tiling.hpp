@@ -20,6 +20,9 @@ enum Operand : std::size_t { kDst, kSrc, kA, kB, kOperandCount };
 template <class T>
 using PerOperand = std::array<T, kOperandCount>;
 
+/// Memory takes scattered runs of this length as fast as one stream.
+inline constexpr std::int64_t kLongRunBytes = 1024;
+
 struct Axis {
   std::int64_t extent;
   /// In bytes. 0 for absent operands.
@@ -75,7 +78,7 @@ struct Geometry {
   bool transposing = false;
   /// Whether a tile may leave parts of its lines unread, for the next in the source's order.
   bool follows_source = false;
-  /// Whether, besides, an outer axis is faster in the source than a tile's rows are.
+  /// Whether an outer axis is faster in the source than a tile's rows are.
   bool scattered = false;
   std::size_t outer_rank = 0;
   std::array<Axis, OVL_MAX_RANK> outer;

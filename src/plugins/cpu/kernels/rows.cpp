@@ -37,6 +37,11 @@ void copy_rows(const Move& given, std::byte* to, const std::byte* from) {
     std::byte* to_row = to + row * move.to.row;
     const std::byte* from_row = from + row * move.from.row;
     if constexpr (kStreaming) {
+      // The hardware finds its own way through longer rows.
+      for (std::int64_t at = 0; move.ahead != 0 && bytes <= kShortRowBytes && at < bytes;
+           at += kLineBytes) {
+        prefetch(from_row, move.ahead + at);
+      }
       stream_row(to_row, from_row, bytes);
     } else if (bytes <= kShortRowBytes) {
       copy_short_row(to_row, from_row, bytes);
