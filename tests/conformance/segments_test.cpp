@@ -126,6 +126,33 @@ TEST_P(Segments, SumsAreAccurateAndTheSameAtAnyThreadCount) {
   });
 }
 
+TEST_P(Segments, SumsOfNansHaveTheSameBitsAtAnyThreadCount) {
+  constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+  for (const std::int64_t length : {6, 20, 40, 80}) {
+    // The long segments give a share another mean length than the whole has.
+    std::vector<std::int64_t> bounds{0};
+    for (int segment = 0; segment < 8000; ++segment) {
+      bounds.push_back(bounds.back() + (segment < 6000 ? length : 5 * length));
+    }
+    std::vector<float> numbers(static_cast<std::size_t>(bounds.back()));
+    for (std::size_t k = 0; k < numbers.size(); ++k) {
+      numbers[k] = k % 7 == 0 ? kNan : k % 11 == 0 ? -kNan : 1;
+    }
+    const Tensor values = from_values({numbers.size()}, numbers).to(device());
+    const Tensor splits = tensor_of(bounds, device());
+    const auto sums = [&](std::size_t threads) {
+      const ParallelFor in_turn = [](std::size_t count, const auto& task) {
+        for (std::size_t index = 0; index < count; ++index) {
+          task(index);
+        }
+      };
+      return bits_of(reduce_subarrays_sum(
+          values, splits, {}, stream({.max_threads = threads, .parallel_for = in_turn})));
+    };
+    EXPECT_TRUE(sums(1) == sums(4)) << length;
+  }
+}
+
 TEST_P(Segments, LongSumsDoNotStall) {
   const std::int64_t count = std::int64_t{1} << (device().is_host() || options().large ? 25 : 18);
   const Tensor values = ones(element::f32, {static_cast<std::size_t>(count)}, device());

@@ -31,7 +31,10 @@ void leave_core(int core) {
   }
   cpu_set_t others = allowed;
   CPU_CLR(static_cast<std::size_t>(core), &others);
-  if (CPU_COUNT(&others) != 0 && sched_setaffinity(0, sizeof others, &others) == 0) {
+  // The engine may set another meanwhile, which then stands.
+  cpu_set_t now;
+  if (CPU_COUNT(&others) != 0 && sched_setaffinity(0, sizeof others, &others) == 0 &&
+      sched_getaffinity(0, sizeof now, &now) == 0 && CPU_EQUAL(&now, &others)) {
     sched_setaffinity(0, sizeof allowed, &allowed);
   }
 }

@@ -39,7 +39,7 @@ void PreparedCopy::prepare(const char* call, const TensorImpl& source,
   check_writable(call, destination);
   // Loading the plugin may log, and the sink may copy.
   const DeviceImpl* const device = host_device();
-  types_ = types_of(source, destination);
+  types_ = device != nullptr ? types_of(source, destination) : 0;
   source_.set(source);
   destination_.set(destination);
   is_ready_ = false;
@@ -58,10 +58,13 @@ void PreparedCopy::prepare(const char* call, const TensorImpl& source,
   ovl_copy_op anywhere = plan.descriptor();
   anywhere.dst.base = anywhere.src.base = nullptr;
   anywhere.dst.offset = anywhere.src.offset = 0;
-  // After any failure the copy is submitted as usual, which reports what still fails.
+  // After a failure the copy is submitted, which reports what still fails, and the next tries
+  // again.
   Message message;
-  is_ready_ =
-      device->table->prepare_copy(device->handle, &anywhere, &plan_, message.get()) == OVL_OK;
+  const ovl_status status =
+      device->table->prepare_copy(device->handle, &anywhere, &plan_, message.get());
+  is_ready_ = status == OVL_OK;
+  types_ = is_ready_ || status == OVL_UNSUPPORTED ? types_ : 0;
 }
 
 }  // namespace ovl::detail

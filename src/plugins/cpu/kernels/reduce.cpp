@@ -248,8 +248,12 @@ class Reduction {
       const std::int64_t length = bound(k + 1) - bound(k);
       vectors[k] = fold_run(work, bound(k), length > work.piece_rows ? 0 : length);
     }
-    // A sum of -0 alone would otherwise depend on how many vectors it took.
-    const Vector results = fold(identity(), fold_across<kLanes>(vectors.data()));
+    // A sum of -0 alone, and which of two NaNs wins, would depend on how many vectors it took.
+    Vector results = fold(identity(), fold_across<kLanes>(vectors.data()));
+    if constexpr (numeric::kIsFloat<T> && R::kFold == numeric::Fold::sum) {
+      results = hn::IfThenElse(hn::IsNaN(results),
+                               hn::Set(D(), std::numeric_limits<Partial>::quiet_NaN()), results);
+    }
 
     std::byte* const to = work.results + segment * kWidth<T>;
     if (std::is_same_v<T, Partial> && !work.mean && count == kLanes) {
