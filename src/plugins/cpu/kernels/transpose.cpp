@@ -6,99 +6,15 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "plugins/cpu/kernels/transpose.cpp"
 #include <hwy/foreach_target.h>
-#include "plugins/cpu/kernels/lines-inl.hpp"
+#include "plugins/cpu/kernels/strips-inl.hpp"
 // clang-format on
 
-#include <optional>
+#include "plugins/cpu/kernels/slabs.hpp"
 
 #if HWY_TARGET & OVL_SIMD_TARGETS
 HWY_BEFORE_NAMESPACE();
 namespace ovl::cpu::HWY_NAMESPACE {
 namespace {
-
-/// Elements in a 16-byte block, within which vectors shuffle cheaply.
-template <class T>
-constexpr std::size_t kBlock = 16 / sizeof(T);
-
-/// Transposes the square that each 16-byte block of these vectors forms.
-template <class D, class V, std::size_t kCount>
-HWY_INLINE void transpose_blocks(D d, std::array<V, kCount>& vectors) {
-#pragma GCC unroll 4
-  for (std::size_t round = 1; round < kCount; round *= 2) {
-    const std::array<V, kCount> before = vectors;
-#pragma GCC unroll 8
-    for (std::size_t k = 0; k < kCount / 2; ++k) {
-      vectors[2 * k] = hn::InterleaveLower(d, before[k], before[k + kCount / 2]);
-      vectors[2 * k + 1] = hn::InterleaveUpper(d, before[k], before[k + kCount / 2]);
-    }
-  }
-}
-
-struct EvenColumns {
-  HWY_INLINE const std::byte* operator()(std::int64_t index) const { return first + index * step; }
-
-  const std::byte* first;
-  std::int64_t step;
-};
-
-/// The part of a transpose that fits in registers: kRows destination rows of one vector each.
-template <class T, std::int64_t kBytes>
-struct Strip {
-  static constexpr std::int64_t kCols = kBytes / kWidth<T>;
-  static constexpr std::int64_t kRows = strip_height(kBytes) / kWidth<T>;
-
-  using D = hn::FixedTag<T, static_cast<std::size_t>(kCols)>;
-  using Vectors = std::array<hn::Vec<D>, kBlock<T>>;
-
-  /// Wide vectors take their halves from two columns, so the loads do one step of the shuffling.
-  template <class Column>
-  static HWY_INLINE Vectors load_transposed(const Column& column, std::int64_t first) {
-    const D d;
-    Vectors vectors;
-#pragma GCC unroll 16
-    for (std::size_t k = 0; k < kBlock<T>; ++k) {
-      const std::int64_t index = first + static_cast<std::int64_t>(k);
-      if constexpr (kBytes == 16) {
-        vectors[k] = hn::LoadU(d, as<T>(column(index)));
-      } else {
-        const hn::Half<D> half;
-        vectors[k] = hn::Combine(d, hn::LoadU(half, as<T>(column(index + kCols / 2))),
-                                 hn::LoadU(half, as<T>(column(index))));
-      }
-    }
-    transpose_blocks(d, vectors);
-    return vectors;
-  }
-
-  /// Calls `take(row, vector)` for each destination row, the first last. `column(index)` gives a
-  /// column's start.
-  template <class Column, class Take>
-  static HWY_INLINE void for_each_row(const Column& column, const Take& take) {
-    constexpr auto kSide = static_cast<std::int64_t>(kBlock<T>);
-    const Vectors first = load_transposed(column, 0);
-    if constexpr (kBytes == 64) {
-      const Vectors second = load_transposed(column, kSide);
-#pragma GCC unroll 16
-      for (std::size_t k = kBlock<T>; k-- > 0;) {
-        const auto row = static_cast<std::int64_t>(k);
-        take(row + kSide, hn::OddEvenBlocks(second[k], hn::SwapAdjacentBlocks(first[k])));
-        take(row, hn::OddEvenBlocks(hn::SwapAdjacentBlocks(second[k]), first[k]));
-      }
-    } else {
-#pragma GCC unroll 16
-      for (std::size_t k = kBlock<T>; k-- > 0;) {
-        take(static_cast<std::int64_t>(k), first[k]);
-      }
-    }
-  }
-
-  static HWY_INLINE void store(std::byte* to, std::int64_t to_row, const std::byte* from,
-                               std::int64_t from_col) {
-    for_each_row(EvenColumns{from, from_col}, [=](std::int64_t row, hn::Vec<D> values) HWY_ATTR {
-      hn::StoreU(values, D(), as<T>(to + row * to_row));
-    });
-  }
-};
 
 /// Uses the widest strip that fits. At the edges, strips overlap their neighbours.
 template <class T, std::int64_t kBytes = kVectorBytes>
@@ -202,63 +118,6 @@ HWY_INLINE void write_lines(std::byte* row, std::int64_t row_bytes, std::int64_t
   }
 }
 
-/// Cuts a Move of at least a line's rows into slabs: a line of each column in a band. They go down
-/// one band after another. Where it can, it makes them start on lines.
-template <class T, std::int64_t kBandCols>
-class Slabs {
- public:
-  static constexpr std::int64_t kLine = kLineBytes / kWidth<T>;
-  static constexpr std::int64_t kMostCols = kBandCols + kLine;
-
-  struct Slab {
-    std::int64_t row;
-    std::int64_t col;
-    std::int64_t col_end;
-    /// How many columns it reads, which is 0 past the last slab. Where the destination's rows start
-    /// inside lines, that includes the first line of the next band.
-    std::int64_t read_cols;
-    const std::byte* source;
-  };
-
-  Slabs(const Move& move, const std::byte* to, const std::byte* from)
-      : move_(move),
-        from_(from),
-        head_rows_(head_of(from, move.from.col).value_or(0)),
-        head_cols_(head_of(to, move.to.row)) {}
-
-  Slab first() const { return band(0, head_cols_.value_or(0) + kBandCols); }
-
-  HWY_INLINE Slab after(Slab slab) const {
-    if (slab.row == move_.rows - kLine || slab.read_cols == 0) {
-      return band(slab.col_end, slab.col_end + kBandCols);
-    }
-    const std::int64_t row =
-        std::min(slab.row < head_rows_ ? head_rows_ : slab.row + kLine, move_.rows - kLine);
-    slab.source += (row - slab.row) * kWidth<T>;
-    slab.row = row;
-    return slab;
-  }
-
- private:
-  /// The elements before a whole line, if all runs that are `step` apart have as many.
-  static std::optional<std::int64_t> head_of(const std::byte* first, std::int64_t step) {
-    const std::int64_t bytes = bytes_to_next_line(first);
-    return step % kLineBytes == 0 && bytes % kWidth<T> == 0 ? std::optional(bytes / kWidth<T>)
-                                                            : std::nullopt;
-  }
-
-  Slab band(std::int64_t col, std::int64_t end) const {
-    return {0, col, std::min(end, move_.cols),
-            std::min(end + (head_cols_ ? 0 : kLine), move_.cols) - col,
-            col < move_.cols ? from_ + col * move_.from.col : from_};
-  }
-
-  Move move_;
-  const std::byte* from_;
-  std::int64_t head_rows_;
-  std::optional<std::int64_t> head_cols_;
-};
-
 /// Writes each line once, and whole. While one slab is transposed, the next is fetched, a few lines
 /// between each row's stores, which keeps reads and writes in flight together. With kHoldsLines it
 /// is fetched into a buffer, so it does not matter which columns share a set of a cache.
@@ -267,7 +126,7 @@ void transpose_by_lines(const Move& given, std::byte* to, const std::byte* from)
   using S = Strip<T, kVectorBytes>;
   // Memory takes shorter runs at half the speed if they are a power of two apart.
   constexpr std::int64_t kRunBytes = kStreaming && kWidth < T >> 1 ? 512 : 256;
-  using Cut = Slabs<T, kRunBytes / kWidth<T>>;
+  using Cut = Slabs<kWidth<T>, kRunBytes / kWidth<T>>;
   constexpr std::int64_t kPitch = Cut::kMostCols * kWidth<T>;
   constexpr std::int64_t kLinesAhead = 48;
   const Move move = given;
