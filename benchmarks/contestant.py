@@ -30,6 +30,10 @@ class Contestant:
 
     def nanoseconds(self, case: str) -> float | None:
         """Its best time, or None if it cannot do the case."""
+        if (status := self.process.poll()) is not None:
+            raise RuntimeError(
+                f"{self.process.args!r} ended between its turns, with status {status}"
+            )
         self.process.send_signal(signal.SIGCONT)
         print(case, file=self.process.stdin, flush=True)
         return min(map(float, self.answer(case).split()), default=None)

@@ -114,13 +114,16 @@ double BlockCopier::plan_steps(const Kernels& kernels, TabledStage convert_runs)
 
   // The second step reads the source itself if that has long runs, and otherwise the buffer.
   const std::int64_t line = kLineBytes / blocks_.to_width();
+  const std::int64_t least_tabled =
+      std::max(kernels.transpose.vector_bytes, kLineBytes / 2) / blocks_.to_width();
   const std::int64_t worth_a_call = converts_ ? kShortRunElements : 4 * kShortRunBytes / width;
-  gathers_ =
-      axes[0].from != width || axes[0].taken < (convert_runs != nullptr ? line : worth_a_call);
+  gathers_ = axes[0].from != width ||
+             axes[0].taken < (convert_runs != nullptr ? least_tabled : worth_a_call);
   run = gathers_ ? run : Blocks::Run{1, axes[0].taken};
   run_length_ = run.length;
   constexpr std::int64_t kFewLines = 16;
-  convert_runs_ = run.length >= line && run.length <= kFewLines * line ? convert_runs : nullptr;
+  convert_runs_ =
+      run.length >= least_tabled && run.length <= kFewLines * line ? convert_runs : nullptr;
   std::array<BlockAxis, OVL_MAX_RANK> into_buffer;
   std::int64_t pitch = width;
   runs_.reset();

@@ -193,7 +193,8 @@ struct InterleaveKernels {
 using Stage = void (*)(std::byte* to, const std::byte* from, std::int64_t count, const std::byte* a,
                        const std::byte* b);
 
-/// Converts `count` consecutive elements at each offset. They make a line of results or more.
+/// Converts `count` consecutive elements at each offset. Their results fill half a line and a
+/// vector, or more.
 using TabledStage = void (*)(std::byte* to, const std::byte* from, std::int64_t count,
                              std::span<const Offset> runs);
 

@@ -227,6 +227,18 @@ template <class To, class Source>
 HWY_NOINLINE void convert_runs(std::byte* to, const std::byte* from, std::int64_t count,
                                std::span<const Offset> runs) {
   constexpr std::int64_t kLine = kLineBytes / kWidth<To>;
+  if (kVectorBytes < kLineBytes && count < kLine) {
+    constexpr std::int64_t kHalf = std::max(kVectorBytes, kLineBytes / 2);
+    const std::int64_t second = count - kHalf / kWidth<To>;
+    for (const Offset run : runs) {
+      const Source source(from + run.from, nullptr, nullptr);
+      write<To, kHalf, false>(source, 0, to + run.to);
+      if (second != 0) {
+        write<To, kHalf, false>(source, second, to + run.to + second * kWidth<To>);
+      }
+    }
+    return;
+  }
   const std::int64_t last = count - kLine;
   for (const Offset run : runs) {
     const Source source(from + run.from, nullptr, nullptr);
