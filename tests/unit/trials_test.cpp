@@ -55,6 +55,14 @@ TEST_F(Choosing, AddsUpChangesThatEachGain) {
   EXPECT_EQ(run(20, times)[Way::kStreaming | Way::kLongReads | Way::kOtherOrder], 20);
 }
 
+TEST_F(Choosing, WaitsForAWayThatIsStillGettingFaster) {
+  run(4, {100});
+  for (const float settling : {190.0F, 150.0F, 120.0F, 90.0F, 70.0F, 70.0F}) {
+    EXPECT_THAT(run(1, {100, settling}), ElementsAre(0, 1));
+  }
+  EXPECT_THAT(run(20, {100, 70}), ElementsAre(0, 20));
+}
+
 TEST_F(Choosing, KeepsItsWayAgainstASlightLead) {
   EXPECT_THAT(run(1000, {100, 99, 98, 101})[0], Gt(960));
 }

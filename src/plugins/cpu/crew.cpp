@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 // Less than oneTBB's own workers spin for.
 constexpr std::chrono::microseconds kLongestIdle{20};
 // However busy its caller, a helper then goes back to oneTBB, which may have other work for it.
-constexpr std::chrono::microseconds kLongestStay{500};
+constexpr std::chrono::microseconds kLongestStay{2000};
 
 /// Linux may wake a thread on its waker's core, and leave both there for a tenth of a second while
 /// another idles. This moves the calling thread if it may run elsewhere, and keeps its affinity.

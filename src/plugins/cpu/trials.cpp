@@ -1,7 +1,7 @@
 #include "plugins/cpu/trials.hpp"
 
 #include <algorithm>
-#include <array>
+#include <utility>
 
 #include "core/per_thread.hpp"
 
@@ -17,6 +17,19 @@ struct Slot {
 
 Slot* slot_for(std::uint64_t key) { return detail::recent_slot<Slot, kSlotBits>(key); }
 
+/// After so many runs, a way that takes this many times as long as the leader will not catch up.
+/// Its first finds the caches as another way left them, and the last level may take five to adapt.
+float most_behind(int runs, bool is_settling) {
+  constexpr int kMostRuns = 6;
+  if (runs == 1) {
+    return 4;
+  }
+  if (is_settling && runs < kMostRuns) {
+    return 2;
+  }
+  return runs == 2 ? 1.3F : 0;
+}
+
 }  // namespace
 
 void Trials::note(Duration time) {
@@ -26,15 +39,13 @@ void Trials::note(Duration time) {
   }
   // Noise alone should not change the way.
   constexpr float kMargin = 1.04F;
-  // After each of its runs, a way that takes this many times as long cannot catch up. Its first
-  // finds the caches as another way left them.
-  constexpr std::array kMostBehind{4.0F, 1.3F, 0.0F};
   const bool is_first = changes_ == 0 && runs_ == 0;
   if (const Duration score = changes_ == 0 ? time / kMargin : time; is_first || score < lead_) {
     lead_ = score;
     leader_ = way_;
   }
-  if (time < kMostBehind[runs_++] * lead_) {
+  const bool is_settling = time < 0.92F * std::exchange(previous_, time);
+  if (time < most_behind(++runs_, is_settling) * lead_) {
     return;
   }
   // What is so slow would be felt as a stall in every round.

@@ -45,6 +45,7 @@ class Trials {
   std::uint8_t runs_ = 0;
   /// What a challenger must beat.
   Duration lead_{};
+  Duration previous_{};
   // A bit for each way.
   std::uint32_t tried_ = 0;
   std::uint32_t ruled_out_ = 0;
