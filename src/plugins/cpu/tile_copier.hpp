@@ -12,8 +12,7 @@ namespace ovl::cpu {
 /// the result. A step that has nothing to do is left out, so most tiles take one or two.
 class TileCopier {
  public:
-  /// Tiles are cut small enough for
-  /// each of `workers` to have several.
+  /// Tiles are cut small enough for each of `workers` to have several.
   TileCopier(const Kernels& kernels, const ovl_copy_op& copy, const Geometry& geometry, Way way,
              std::int64_t workers);
 

@@ -174,13 +174,15 @@ bool try_short_fill(const TensorImpl& destination, const std::byte* element, Str
     fail_read_only(call, destination);
   }
   check_convertible(call, source.type, destination.type);
-  const bool flat = transform.kind == OVL_TRANSFORM_NONE && !source.storage->tracked &&
-                    !destination.storage->tracked && source.contiguous && destination.contiguous &&
-                    !source.type.is_packed() && !destination.type.is_packed() &&
-                    destination.size != 0 && source.shape == destination.shape;
-  if (flat ? !try_flat_copy(call, source, destination, Access::impl(stream))
-           : transform.kind != OVL_TRANSFORM_NONE ||
-                 !try_prepared_copy(call, source, destination, Access::impl(stream))) {
+  const bool plain = transform.kind == OVL_TRANSFORM_NONE;
+  const bool flat = plain && !source.storage->tracked && !destination.storage->tracked &&
+                    source.contiguous && destination.contiguous && !source.type.is_packed() &&
+                    !destination.type.is_packed() && destination.size != 0 &&
+                    source.shape == destination.shape;
+  const bool done =
+      flat ? try_flat_copy(call, source, destination, Access::impl(stream))
+           : plain && try_prepared_copy(call, source, destination, Access::impl(stream));
+  if (!done) {
     general_copy(call, source, destination, stream, transform);
   }
 }

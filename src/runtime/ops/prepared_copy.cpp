@@ -9,9 +9,7 @@ namespace {
 
 /// The bytes that a tensor reaches, counted from its first element.
 Range bytes_around(const TensorImpl& tensor) {
-  const Range bytes = tensor.byte_range();
-  const std::int64_t first = tensor.offset * static_cast<std::int64_t>(tensor.type.size());
-  return {bytes.begin - first, bytes.end - first};
+  return to_bytes(*reach(tensor.shape, tensor.strides), tensor.type.storage_bits());
 }
 
 std::int64_t bytes_to(const ovl_operand& planned, const TensorImpl& tensor) {

@@ -125,7 +125,7 @@ template <class T, bool kStreaming, bool kHoldsLines>
 void transpose_by_lines(const Move& given, std::byte* to, const std::byte* from) {
   using S = Strip<T, kVectorBytes>;
   // Memory takes shorter runs at half the speed if they are a power of two apart.
-  constexpr std::int64_t kRunBytes = kStreaming && kWidth < T >> 1 ? 512 : 256;
+  constexpr std::int64_t kRunBytes = kStreaming && sizeof(T) > 1 ? 512 : 256;
   using Cut = Slabs<kWidth<T>, kRunBytes / kWidth<T>>;
   constexpr std::int64_t kPitch = Cut::kMostCols * kWidth<T>;
   constexpr std::int64_t kLinesAhead = 48;
